@@ -1,0 +1,88 @@
+// Package config reads the config file and finds the rule that applies to a key.
+package config
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// Class says when a write to a key is acknowledged.
+type Class uint8
+
+const (
+	// Strong writes are acknowledged once decided and on disk.
+	Strong Class = iota
+	// Eventual writes are acknowledged once in the log.
+	Eventual
+	// Buffered writes are acknowledged once in memory.
+	Buffered
+)
+
+var classNames = []string{Strong: "strong", Eventual: "eventual", Buffered: "buffered"}
+
+func (c Class) String() string { return classNames[c] }
+
+// UnmarshalText reads a class by its name, in any letter case.
+func (c *Class) UnmarshalText(text []byte) error {
+	i := slices.Index(classNames, strings.ToLower(string(text)))
+	if i < 0 {
+		return fmt.Errorf("class is %q, but must be strong, eventual or buffered", text)
+	}
+	*c = Class(i)
+	return nil
+}
+
+// A Rule holds the settings of the keys that start with its prefix.
+type Rule struct {
+	Prefix string
+	Class  Class
+	// Min and Max bound counters and fields. Unset, they are the ends of int64.
+	Min, Max int64
+	// MaxKeys caps the number of keys under the rule; 0 means no cap.
+	MaxKeys int64
+
+	// parent is the rule with the longest prefix that this one's starts with.
+	parent *Rule
+}
+
+func defaultRule() *Rule { return &Rule{Min: math.MinInt64, Max: math.MaxInt64} }
+
+// Config is a checked config file. It never changes.
+type Config struct {
+	// rules is sorted by prefix, and starts with the empty one.
+	rules []*Rule
+}
+
+// Default returns the config of a node without a file: every key is strong.
+func Default() *Config { return newConfig(nil) }
+
+func newConfig(rules []*Rule) *Config {
+	if !slices.ContainsFunc(rules, func(r *Rule) bool { return r.Prefix == "" }) {
+		rules = append(rules, defaultRule())
+	}
+	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Prefix, b.Prefix) })
+	for i := 1; i < len(rules); i++ {
+		rules[i].parent = rules[i-1].enclosing([]byte(rules[i].Prefix))
+	}
+	return &Config{rules: rules}
+}
+
+// Rules returns every rule in prefix order, the one for all other keys first.
+func (c *Config) Rules() []*Rule { return c.rules }
+
+// Rule returns the rule with the longest prefix that key starts with.
+func (c *Config) Rule(key []byte) *Rule {
+	// Every prefix of key is also a prefix of the last rule that sorts at or before key.
+	last := sort.Search(len(c.rules)-1, func(i int) bool { return c.rules[i+1].Prefix > string(key) })
+	return c.rules[last].enclosing(key)
+}
+
+func (r *Rule) enclosing(key []byte) *Rule {
+	for len(key) < len(r.Prefix) || string(key[:len(r.Prefix)]) != r.Prefix {
+		r = r.parent
+	}
+	return r
+}
