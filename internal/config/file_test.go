@@ -1,0 +1,111 @@
+package config_test
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reckon/reckon/internal/config"
+)
+
+const sample = `# A shop.
+[[rule]]
+prefix = "video:"
+class = "buffered"
+max_keys = 1_000_000
+
+[[rule]]
+prefix = "stock:"
+min = 0
+max = 500
+`
+
+func TestLoadReadsRulesHoweverTheFileWasSaved(t *testing.T) {
+	for name, text := range map[string]string{
+		"plain":            sample,
+		"byte order mark":  "\uFEFF" + sample,
+		"CRLF":             strings.ReplaceAll(sample, "\n", "\r\n"),
+		"no final newline": strings.TrimSpace(sample),
+		"inline tables":    `rule = [{prefix = "video:", class = "Buffered", max_keys = 1000000}, {prefix = "stock:", min = 0, max = 500}]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "reckon.toml")
+			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			c, err := config.Load(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if r := c.Rule([]byte("video:1")); r.Class != config.Buffered || r.MaxKeys != 1_000_000 || r.Min != math.MinInt64 {
+				t.Errorf("video:1 has the rule %+v", r)
+			}
+			if r := c.Rule([]byte("stock:1")); r.Class != config.Strong || r.Min != 0 || r.Max != 500 {
+				t.Errorf("stock:1 has the rule %+v", r)
+			}
+			if r := c.Rule([]byte("other")); r.Prefix != "" || r.Class != config.Strong || r.Max != math.MaxInt64 {
+				t.Errorf("other has the rule %+v", r)
+			}
+		})
+	}
+}
+
+func TestLoadReportsAMissingFile(t *testing.T) {
+	if _, err := config.Load(filepath.Join(t.TempDir(), "absent.toml")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMistakesNameTheirLine(t *testing.T) {
+	const first = "[[rule]]\nprefix = \"a\"\n"
+	for _, c := range []struct{ text, want string }{
+		{"\nport = 1", `f.toml:2: unknown setting "port"`},
+		{first + "[server]\nport = 1", `f.toml:3: unknown setting "server"`},
+		{first + "[[rules]]\nprefix = \"b\"", `f.toml:3: unknown setting "rules"`},
+		{first + "zz = 1\naa = 1", `f.toml:3: unknown setting "zz"`},
+		{first + "min = 1\nMin = 2", `f.toml:4: unknown setting "Min"`},
+		{first + "\n[rule.extra]\nx = 1", `f.toml:4: unknown setting "extra"`},
+		{first + "min = 1\nmin = 2", "f.toml:4: "},
+		{first + "class = strong", "f.toml:3: "},
+		{first + `class = "fast"`, `f.toml:3: class is "fast"`},
+		{first + "class = 1", "f.toml:3: class must be text"},
+		{first + "min = 1.5", "f.toml:3: min must be a whole number"},
+		{first + `max = "5"`, "f.toml:3: max must be a whole number"},
+		{first + "max = 9223372036854775808", "f.toml:3: "},
+		{first + "max_keys = 0", "f.toml:3: max_keys must be at least 1"},
+		{first + "max = 1\nmin = 2", "f.toml:4: min 2 is above max 1"},
+		{first + "class = \"eventual\"\nmax = 2", "f.toml:4: max needs the class strong"},
+		{first + first, `f.toml:4: the prefix "a" already has a rule, on line 2`},
+		{first + "[[rule]]\nmin = 0", "f.toml:3: the rule has no prefix"},
+		{"\n[rule]\nprefix = \"a\"", "f.toml:2: each rule starts with [[rule]]"},
+		{"rule = [1]", "f.toml:1: each rule starts with [[rule]]"},
+		{"\nrule = [{prefix = 1}]", "f.toml:2: prefix must be text"},
+	} {
+		if _, err := config.Parse("f.toml", []byte(c.text)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
+			t.Errorf("%q\n got %v\nwant %s", c.text, err, c.want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(sample)
+	f.Add("a.b.'c' = {d = [1]}\n[[x.y]]\n[x.y.z]\n\"\" = 1")
+	f.Fuzz(func(t *testing.T, text string) {
+		c, err := config.Parse("f.toml", []byte(text))
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "f.toml:") {
+				t.Errorf("the error does not name the file: %v", err)
+			}
+			return
+		}
+		for _, rule := range c.Rules() {
+			if c.Rule([]byte(rule.Prefix)) != rule || rule.Min > rule.Max {
+				t.Errorf("accepted the rule %+v", rule)
+			}
+		}
+	})
+}
