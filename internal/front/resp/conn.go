@@ -1,0 +1,178 @@
+package resp
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"time"
+	"unsafe"
+
+	"github.com/reckon/reckon/internal/op"
+)
+
+const (
+	// restingReadBytes is the read buffer of a connection that sends little.
+	restingReadBytes = 2 << 10
+	// pipelineReadBytes is the most that the buffer grows to for a pipeline.
+	// Only a single command that needs it gets more.
+	pipelineReadBytes = 512 << 10
+	pipelineGrowth    = 16
+
+	// A connection keeps buffers of up to restingBytes for ever, those of up to
+	// busyBytes for patience.trim, and larger ones only while it uses them.
+	restingBytes = 6 << 10
+	busyBytes    = 8 << 20
+
+	guestBacklogBytes = 16 << 10
+)
+
+// A conn is one client's connection. Only its own goroutine touches it.
+type conn struct {
+	server *Server
+	socket net.Conn
+	id     int64
+	opened time.Time
+
+	in     []byte // read, and not yet parsed as a whole command
+	parser parser
+	batch
+	out    encoder
+	outbox *outbox
+
+	session
+	tx transaction
+
+	// alarmSet says that a read deadline will wake the connection to tidy up.
+	// One deadline every few seconds stands in for one a request.
+	alarmSet bool
+	done     bool
+}
+
+func newConn(s *Server, socket net.Conn, id int64) *conn {
+	c := &conn{
+		server: s, socket: socket, id: id, opened: time.Now(),
+		in:     make([]byte, 0, restingReadBytes),
+		outbox: newOutbox(socket, s.patience.stall),
+	}
+	c.resetSession()
+	return c
+}
+
+func (c *conn) serve() {
+	for !c.done {
+		c.tidy()
+		// This comes after any change to the read deadline, which could have
+		// replaced the one by which Shutdown wakes the connection.
+		if c.server.closing.Load() {
+			break
+		}
+		n, err := c.socket.Read(c.in[len(c.in):cap(c.in)])
+		c.in = c.in[:len(c.in)+n]
+		if n > 0 {
+			c.consume()
+		}
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			c.wake()
+		} else if err != nil {
+			break
+		}
+	}
+	_ = c.socket.SetReadDeadline(time.Time{})
+	hangUp(c.socket, c.server.patience.linger, c.outbox.wait)
+}
+
+// consume answers every whole command in the read buffer, and makes room for more.
+func (c *conn) consume() {
+	rest := c.in
+	for len(rest) > 0 && !c.done {
+		args, size, err := c.parser.next(rest)
+		if err != nil {
+			// Nothing tells where the next command starts.
+			c.refuse(err)
+			c.done = true
+		}
+		if size == 0 {
+			break
+		}
+		rest = rest[size:]
+		if len(args) > 0 {
+			c.dispatch(args, size)
+		}
+	}
+	c.run()
+	c.send()
+
+	size, filled := cap(c.in), len(c.in) == cap(c.in)
+	switch {
+	case filled && c.authenticated && size < pipelineReadBytes:
+		c.in = append(make([]byte, 0, min(size*pipelineGrowth, pipelineReadBytes)), rest...)
+	case len(rest) == size:
+		c.in = append(make([]byte, 0, 2*size), rest...)
+	case len(rest) < len(c.in):
+		c.in = append(c.in[:0], rest...)
+	}
+}
+
+// send hands the encoded replies to the outbox.
+func (c *conn) send() {
+	if len(c.out.buf) == 0 {
+		return
+	}
+	limit := guestBacklogBytes
+	if c.authenticated {
+		limit = c.server.patience.backlogBytes
+	}
+	if !c.outbox.send(c.out.buf, limit) {
+		c.done = true
+	}
+	c.out.buf = c.out.buf[:0]
+}
+
+func (c *conn) tidy() {
+	held := cap(c.in) + cap(c.out.buf) + cap(c.ops)*int(unsafe.Sizeof(op.Op{})) +
+		cap(c.calls)*int(unsafe.Sizeof(call{})) + cap(c.parser.args)*int(unsafe.Sizeof(c.in))
+	switch {
+	case held > busyBytes && len(c.in) < restingReadBytes:
+		c.release()
+	case !c.alarmSet && (held > restingBytes || !c.authenticated):
+		c.alarmSet = true
+		_ = c.socket.SetReadDeadline(time.Now().Add(c.server.patience.trim))
+	}
+}
+
+func (c *conn) wake() {
+	c.alarmSet = false
+	_ = c.socket.SetReadDeadline(time.Time{})
+	c.release()
+	// Otherwise anyone could take up all the connections without a token.
+	if !c.authenticated && time.Since(c.guestSince) >= c.server.patience.auth {
+		c.done = true
+	}
+}
+
+// release gives back the buffers, except one that holds much of a command.
+func (c *conn) release() {
+	c.batch, c.out.buf, c.parser.args = batch{}, nil, nil
+	if len(c.in) < restingReadBytes && cap(c.in) > restingReadBytes {
+		c.in = append(make([]byte, 0, restingReadBytes), c.in...)
+	}
+}
+
+// hangUp closes a socket once finishWriting has returned. Meanwhile it discards
+// input: a client may not read until it has finished writing, and closing with
+// input unread resets the connection, which can destroy the last replies.
+func hangUp(socket net.Conn, linger time.Duration, finishWriting func()) {
+	discarded := make(chan struct{})
+	go func() {
+		defer close(discarded)
+		_, _ = io.Copy(io.Discard, socket)
+	}()
+	finishWriting()
+	if half, ok := socket.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	}
+	_ = socket.SetReadDeadline(time.Now().Add(linger))
+	<-discarded
+	_ = socket.Close()
+}

@@ -1,0 +1,232 @@
+package resp
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/op"
+)
+
+const (
+	// redisVersion is the Redis whose replies ours equal. Clients choose commands by it.
+	redisVersion = "8.8.0"
+	defaultUser  = "default"
+	// maxLabelBytes bounds what a client may have remembered about itself.
+	maxLabelBytes = 1024
+)
+
+// A session is what a client has told the server about itself.
+type session struct {
+	authenticated  bool
+	guestSince     time.Time
+	name           string
+	library        string
+	libraryVersion string
+}
+
+func (c *conn) resetSession() {
+	c.tx, c.name, c.out.resp3 = transaction{}, "", false
+	if !c.server.needsToken() {
+		c.admit()
+		return
+	}
+	// A guest's RESET must not buy it more time.
+	if c.authenticated || c.guestSince.IsZero() {
+		c.guestSince = time.Now()
+	}
+	c.authenticated, c.parser.limits = false, guestLimits(c.server.tokenBytes)
+}
+
+func (c *conn) admit() { c.authenticated, c.parser.limits = true, fullLimits() }
+
+func (c *conn) logIn(user, password []byte) error {
+	if !c.server.accepts(user, password) {
+		return errWrongPass
+	}
+	c.admit()
+	return nil
+}
+
+func (c *conn) protocol() int64 {
+	if c.out.resp3 {
+		return 3
+	}
+	return 2
+}
+
+func auth(c *conn, args [][]byte) error {
+	user := []byte(defaultUser)
+	switch {
+	case len(args) > 3:
+		return errSyntax
+	case len(args) == 3:
+		user = args[1]
+	case !c.server.needsToken():
+		return redisError("ERR AUTH <password> called without any password configured for the default user. " +
+			"Are you sure your configuration is correct?")
+	}
+	if err := c.logIn(user, args[len(args)-1]); err != nil {
+		return err
+	}
+	c.out.status("OK")
+	return nil
+}
+
+type helloOptions struct {
+	protocol    int64
+	name        string
+	credentials [][]byte
+}
+
+// parse replaces the options that args give.
+func (h *helloOptions) parse(args [][]byte) (err error) {
+	if len(args) == 0 {
+		return nil
+	}
+	var ok bool
+	if h.protocol, ok = parseInt(args[0]); !ok {
+		return redisError("ERR Protocol version is not an integer or out of range")
+	}
+	if h.protocol != 2 && h.protocol != 3 {
+		return redisError("NOPROTO unsupported protocol version")
+	}
+	for args = args[1:]; len(args) > 0 && err == nil; {
+		switch {
+		case is(args[0], "auth") && len(args) >= 3:
+			h.credentials, args = args[1:3], args[3:]
+		case is(args[0], "setname") && len(args) >= 2:
+			err, args = setLabel(&h.name, "Client names", args[1]), args[2:]
+		default:
+			err = redisError(fmt.Sprintf("ERR Syntax error in HELLO option '%s'", clip(args[0])))
+		}
+	}
+	return err
+}
+
+func hello(c *conn, args [][]byte) error {
+	options := helloOptions{protocol: c.protocol(), name: c.name}
+	if err := options.parse(args[1:]); err != nil {
+		return err
+	}
+	if options.credentials != nil {
+		if err := c.logIn(options.credentials[0], options.credentials[1]); err != nil {
+			return err
+		}
+	}
+	if !c.authenticated {
+		return redisError("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
+			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the " +
+			"RESP protocol version at the same time")
+	}
+	c.name, c.out.resp3 = options.name, options.protocol == 3
+
+	c.out.pairs(7)
+	for _, word := range []string{"server", "redis", "version", redisVersion, "proto"} {
+		c.out.text(word)
+	}
+	c.out.integer(options.protocol)
+	c.out.text("id")
+	c.out.integer(c.id)
+	for _, word := range []string{"mode", "standalone", "role", "master", "modules"} {
+		c.out.text(word)
+	}
+	c.out.array(0)
+	return nil
+}
+
+func reset(c *conn, _ [][]byte) error {
+	c.resetSession()
+	c.out.status("RESET")
+	return nil
+}
+
+func quit(c *conn, _ [][]byte) error {
+	c.done = true
+	c.out.status("OK")
+	return nil
+}
+
+func ping(c *conn, args [][]byte) (reply, error) {
+	switch len(args) {
+	case 1:
+		return func(c *conn, _ []op.Op) { c.out.status("PONG") }, nil
+	case 2:
+		return echo(c, args)
+	}
+	return nil, wrongArity("ping")
+}
+
+func echo(_ *conn, args [][]byte) (reply, error) {
+	message := args[1]
+	return func(c *conn, _ []op.Op) { c.out.bulk(message) }, nil
+}
+
+func selectDB(_ *conn, args [][]byte) (reply, error) {
+	switch index, ok := parseInt(args[1]); {
+	case !ok:
+		return nil, errNotInteger
+	case index < math.MinInt32 || index > math.MaxInt32:
+		return nil, redisError("ERR value is out of range, value must between -2147483648 and 2147483647")
+	case index != 0:
+		return nil, redisError("ERR DB index is out of range")
+	}
+	return replyOK, nil
+}
+
+// setLabel stores text that CLIENT INFO will show as one word.
+func setLabel(label *string, what string, text []byte) error {
+	if len(text) > maxLabelBytes {
+		return op.Errorf(op.TooLarge, "%s cannot be over %d bytes long", what, maxLabelBytes)
+	}
+	if slices.ContainsFunc(text, func(b byte) bool { return b < '!' || b > '~' }) {
+		return redisError("ERR " + what + " cannot contain spaces, newlines or special characters.")
+	}
+	*label = string(text)
+	return nil
+}
+
+func clientID(c *conn, _ [][]byte) error {
+	c.out.integer(c.id)
+	return nil
+}
+
+func clientGetName(c *conn, _ [][]byte) error {
+	if c.name == "" {
+		c.out.null()
+	} else {
+		c.out.text(c.name)
+	}
+	return nil
+}
+
+func clientSetName(c *conn, args [][]byte) error {
+	err := setLabel(&c.name, "Client names", args[2])
+	if err == nil {
+		c.out.status("OK")
+	}
+	return err
+}
+
+func clientSetInfo(c *conn, args [][]byte) (err error) {
+	switch attribute := args[2]; {
+	case is(attribute, "lib-name"):
+		err = setLabel(&c.library, string(attribute), args[3])
+	case is(attribute, "lib-ver"):
+		err = setLabel(&c.libraryVersion, string(attribute), args[3])
+	default:
+		err = redisError(fmt.Sprintf("ERR Unrecognized option '%s'", clip(attribute)))
+	}
+	if err == nil {
+		c.out.status("OK")
+	}
+	return err
+}
+
+func clientInfo(c *conn, _ [][]byte) error {
+	c.out.verbatim(fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d flags=N db=0 user=%s resp=%d lib-name=%s lib-ver=%s\n",
+		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.name, time.Since(c.opened)/time.Second,
+		defaultUser, c.protocol(), c.library, c.libraryVersion))
+	return nil
+}
