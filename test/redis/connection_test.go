@@ -1,0 +1,81 @@
+//go:build external
+
+package redis
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A reply keeps every distinction that the protocol makes, which a client library would not.
+type reply struct {
+	// head is the first line, and body the content of a string.
+	head, body string
+	elements   []reply
+}
+
+func (r reply) String() string { return fmt.Sprintf("%q%q%v", r.head, r.body, r.elements) }
+
+type connection struct {
+	t      *testing.T
+	socket net.Conn
+	reader *bufio.Reader
+}
+
+func connect(t *testing.T, address string) connection {
+	t.Helper()
+	socket, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = socket.Close() })
+	return connection{t, socket, bufio.NewReader(socket)}
+}
+
+// pipeline sends the commands in one write, and returns their replies.
+func (c connection) pipeline(commands ...[]string) []reply {
+	var request []byte
+	for _, args := range commands {
+		request = fmt.Appendf(request, "*%d\r\n", len(args))
+		for _, arg := range args {
+			request = fmt.Appendf(request, "$%d\r\n%s\r\n", len(arg), arg)
+		}
+	}
+	_ = c.socket.SetDeadline(time.Now().Add(time.Minute))
+	if _, err := c.socket.Write(request); err != nil {
+		c.t.Fatal(err)
+	}
+	return c.read(len(commands))
+}
+
+func (c connection) read(count int) []reply {
+	replies := make([]reply, count)
+	for i := range replies {
+		line, err := c.reader.ReadString('\n')
+		if err != nil {
+			c.t.Fatal(err)
+		}
+		r := &replies[i]
+		r.head = strings.TrimSuffix(line, "\r\n")
+		switch size, _ := strconv.Atoi(r.head[1:]); {
+		case size < 0:
+		case line[0] == '$' || line[0] == '=':
+			body := make([]byte, size+2)
+			if _, err := io.ReadFull(c.reader, body); err != nil {
+				c.t.Fatal(err)
+			}
+			r.body = string(body)
+		case line[0] == '*' || line[0] == '~':
+			r.elements = c.read(size)
+		case line[0] == '%':
+			r.elements = c.read(2 * size)
+		}
+	}
+	return replies
+}
