@@ -1,0 +1,120 @@
+package httpapi
+
+import (
+	_ "embed"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/reckon/reckon/internal/op"
+)
+
+//go:embed openapi.yaml
+var openAPI string
+
+// A route is one method on one path.
+type route struct {
+	method, path string
+	// open lets the route be called without the token.
+	open bool
+	// query holds the parameters that the route takes in its URL.
+	query params
+	// serve either sends a reply, or sends nothing and returns why not.
+	serve func(*exchange) *op.Error
+
+	latency prometheus.Observer
+}
+
+func (s *Server) allRoutes() []route {
+	routes := []route{
+		{method: http.MethodGet, path: "/v1/counts", query: paramNumbers | countsParams, serve: s.counts},
+		{method: http.MethodPost, path: "/v1/counts", query: paramNumbers, serve: s.countsByBody},
+		{method: http.MethodPost, path: "/v1/batch", query: paramNumbers, serve: s.batch},
+		{method: http.MethodGet, path: "/v1/status", query: paramNumbers, serve: s.status},
+		{method: http.MethodGet, path: "/healthz", open: true, serve: health},
+		{method: http.MethodGet, path: "/readyz", open: true, serve: s.readiness},
+		{method: http.MethodGet, path: "/metrics", serve: s.metrics.serve},
+		{method: http.MethodGet, path: "/openapi.yaml", serve: describe},
+	}
+	for i := range writes {
+		w := &writes[i]
+		serve := func(x *exchange) *op.Error { return s.write(x, w) }
+		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + w.name, query: paramNumbers, serve: serve})
+	}
+	return routes
+}
+
+// ServeHTTP answers one request.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := s.exchanges.Get().(*exchange)
+	x.writer, x.request = w, r
+	if err := s.dispatch(x); err != nil {
+		s.metrics.problems.WithLabelValues(string(err.Reason)).Inc()
+		x.sendProblem(err)
+	}
+	if x.recycle() {
+		s.exchanges.Put(x)
+	}
+}
+
+func (s *Server) dispatch(x *exchange) *op.Error {
+	r := x.request
+	if r.Context().Value(overCap{}) != nil {
+		x.writer.Header().Set("Connection", "close")
+		return op.Errorf(op.Full, "the server has reached its limit of %d HTTP connections", s.options.MaxConnections)
+	}
+	candidates := s.routes[r.URL.Path]
+	route := withMethod(candidates, r.Method)
+	if err := s.guard.admit(r, route != nil && route.open); err != nil {
+		return err
+	}
+	switch {
+	case candidates == nil:
+		return op.Errorf(notFound, "there is no path %.100q; /openapi.yaml lists them", r.URL.Path)
+	case route == nil:
+		allowed := methods(candidates)
+		x.writer.Header().Set("Allow", allowed)
+		return op.Errorf(methodNotAllowed, "%s takes only %s", r.URL.Path, allowed)
+	case route.method == http.MethodGet && r.ContentLength != 0:
+		return op.Errorf(op.Invalid, "a GET request takes no body")
+	}
+
+	start := time.Now()
+	err := x.readQuery(route.query)
+	if err == nil {
+		err = route.serve(x)
+	}
+	route.latency.Observe(time.Since(start).Seconds())
+	return err
+}
+
+func withMethod(routes []route, method string) *route {
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	for i := range routes {
+		if routes[i].method == method {
+			return &routes[i]
+		}
+	}
+	return nil
+}
+
+func methods(routes []route) string {
+	var names []string
+	for _, r := range routes {
+		names = append(names, r.method)
+		if r.method == http.MethodGet {
+			names = append(names, http.MethodHead)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func describe(x *exchange) *op.Error {
+	x.reply.raw(openAPI)
+	x.send(http.StatusOK, "application/yaml")
+	return nil
+}

@@ -1,0 +1,86 @@
+package httpapi
+
+import (
+	"time"
+
+	"github.com/reckon/reckon/internal/node"
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/version"
+)
+
+// A snapshot is the state of the node and its fronts at one moment.
+type snapshot struct {
+	node.Status
+	httpConnections, respConnections int
+}
+
+func (s *Server) snapshot() snapshot {
+	now := snapshot{Status: s.node.Status(), httpConnections: s.Connections()}
+	if s.options.RESPConnections != nil {
+		now.respConnections = s.options.RESPConnections()
+	}
+	return now
+}
+
+// A figure is a number that both the status and the metrics give.
+type figure struct {
+	name  string
+	value int64
+	// total says that the figure only rises, from the node's start.
+	total bool
+	help  string
+}
+
+func (s snapshot) figures() []figure {
+	const level, total = false, true
+	return []figure{
+		{"keys", s.Keys, level, "Keys stored."},
+		{"writes", int64(s.Writes), total, "Write ops asked for."},
+		{"reads", int64(s.Reads), total, "Read ops asked for."},
+		{"refused", int64(s.Refused), total, "Ops that ended in an error."},
+		{"memory_bytes", s.MemoryBytes, level, "What the cells in memory take."},
+		{"memory_limit_bytes", s.MemoryLimitBytes, level, "What the cells in memory may take."},
+		{"cells_in_memory", s.CellsInMemory, level, "Cells in memory."},
+		{"cells_loaded", int64(s.CellsLoaded), total, "Cells read from the store because an op needed them."},
+		{"cells_evicted", int64(s.CellsEvicted), total, "Clean cells that left memory."},
+		{"journal_position", int64(s.Position), level, "The last journal position on disk."},
+		{"journal_bytes", s.JournalBytes, level, "What a restart would replay."},
+		{"journal_syncs", int64(s.JournalSyncs), total, "Times that the journal was synced to disk."},
+		{"checkpoints", int64(s.Checkpoints), total, "Checkpoints completed."},
+		{"disk_free_bytes", s.DiskFreeBytes, level, "Free space on the data directory's disk."},
+		{"http_connections", int64(s.httpConnections), level, "Open HTTP connections."},
+		{"resp_connections", int64(s.respConnections), level, "Open RESP connections."},
+	}
+}
+
+func (s *Server) status(x *exchange) *op.Error {
+	now, r := s.snapshot(), &x.reply
+	r.raw(`{"version":`).text(version.String())
+	r.raw(`,"ready":`).boolean(now.Problem == "")
+	if now.Problem != "" {
+		r.raw(`,"problem":`).text(now.Problem)
+	}
+	r.raw(`,"started":`).text(now.Started.UTC().Format(time.RFC3339))
+	if !now.LastCheckpoint.IsZero() {
+		r.raw(`,"last_checkpoint":`).text(now.LastCheckpoint.UTC().Format(time.RFC3339))
+	}
+	for _, f := range now.figures() {
+		r.raw(",").text(f.name).raw(":").number(f.value)
+	}
+	r.raw("}")
+	x.sendJSON()
+	return nil
+}
+
+func health(x *exchange) *op.Error {
+	x.reply.raw(`{"ok":true}`)
+	x.sendJSON()
+	return nil
+}
+
+func (s *Server) readiness(x *exchange) *op.Error {
+	if problem := s.node.Status().Problem; problem != "" {
+		return op.Errorf(op.Unavailable, "%s", problem)
+	}
+	return health(x)
+}
