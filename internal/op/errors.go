@@ -44,6 +44,8 @@ type Error struct {
 	OutcomeUnknown bool
 	// Cause is, for Aborted, the refusal that aborted the unit.
 	Cause *Error
+	// Underlying is, for Unavailable, the error behind it, such as a context's.
+	Underlying error
 }
 
 // Errorf returns a refusal with a formatted detail.
@@ -55,8 +57,11 @@ func (e *Error) Error() string { return e.Detail }
 
 // Unwrap lets errors.Is match the reason, and that of the cause.
 func (e *Error) Unwrap() []error {
-	if e.Cause != nil {
+	switch {
+	case e.Cause != nil:
 		return []error{e.Reason, e.Cause}
+	case e.Underlying != nil:
+		return []error{e.Reason, e.Underlying}
 	}
 	return []error{e.Reason}
 }

@@ -12,19 +12,13 @@ const (
 
 // Check refuses an op that is malformed or over a limit, whatever is stored.
 func (o *Op) Check() *Error {
-	maxField := MaxFieldBytes
 	switch {
-	case o.Code == Scan:
-		maxField = MaxKeyBytes
-	case o.Code == KeyCount:
-	case len(o.Key) == 0:
+	case len(o.Key) == 0 && o.Code.HasKey():
 		return Errorf(Invalid, "the key is empty")
-	}
-	switch {
 	case len(o.Key) > MaxKeyBytes:
 		return tooLong("key", o.Key, MaxKeyBytes)
-	case len(o.Field) > maxField:
-		return tooLong("field", o.Field, maxField)
+	case len(o.Field) > MaxFieldBytes && o.Kind == Hash:
+		return tooLong("field", o.Field, MaxFieldBytes)
 	case len(o.ID) > MaxIDBytes:
 		return tooLong("id", o.ID, MaxIDBytes)
 	case o.Flags.Has(HasMin) && o.Flags.Has(HasMax) && o.Min > o.Max:
@@ -35,4 +29,12 @@ func (o *Op) Check() *Error {
 
 func tooLong(what string, text []byte, limit int) *Error {
 	return Errorf(TooLarge, "the %s is %d bytes long, and the limit is %d", what, len(text), limit)
+}
+
+// CheckCount refuses a request for more than MaxRequestOps of something.
+func CheckCount(what string, count int) *Error {
+	if count > MaxRequestOps {
+		return Errorf(TooLarge, "the request has %d %s, and the limit is %d", count, what, MaxRequestOps)
+	}
+	return nil
 }

@@ -21,6 +21,9 @@ func (k Kind) String() string {
 	return [...]string{Any: "none", Counter: "counter", Hash: "hash"}[k]
 }
 
+// IsCollection reports whether a key of this kind holds named entries.
+func (k Kind) IsCollection() bool { return k == Hash }
+
 // Code says what an op does. Unless a code says otherwise, Kind Counter aims
 // it at the key's own number and Kind Hash at the field named by Field, and a
 // key of another kind is refused with WrongKind. The numbers of the writes are
@@ -47,8 +50,20 @@ const (
 	// Expire sets the key's expiry, or with Persist removes it, if the If*
 	// flags allow. A time that has passed deletes the key. It gives Changed.
 	Expire
-	// Sweep removes what has expired or lost its key. Only the node sends it.
-	Sweep
+)
+
+// The node's own writes, which name no key. Each does one round of a long job
+// from where Field says, or from its start. It gives where to go on from as
+// Next, whether more work is ready as Found, and whether it did any as Changed.
+const (
+	// Sweep removes keys that have expired, and cells that have lost their key.
+	Sweep Code = iota + firstUpkeep
+	// Prune removes request ids that have lapsed.
+	Prune
+	// Adopt brings the cells that derive from the rules in line with them.
+	Adopt
+
+	firstUpkeep Code = 48
 )
 
 // The reads.
@@ -66,7 +81,7 @@ const (
 	// has left (with ExpiresAt, its expiry in Unix milliseconds) or NoExpiry.
 	Inspect
 	// Scan looks at up to Amount keys that start with Key, which may be empty,
-	// in byte order after the key named by Field. It gives the live ones as
+	// in byte order from Field on. It gives the live ones as
 	// Entries and, unless it reached the end, the Field to go on from as Next.
 	Scan
 	// KeyCount gives the number of keys as Value.
@@ -77,6 +92,9 @@ const (
 
 // IsWrite reports whether an op with this code may change something.
 func (c Code) IsWrite() bool { return c < firstRead }
+
+// HasKey reports whether an op with this code works on the one key that it names.
+func (c Code) HasKey() bool { return c < firstUpkeep || c >= firstRead && c != Scan && c != KeyCount }
 
 // NoExpiry is what Inspect gives for a key that does not expire.
 const NoExpiry = -1
@@ -125,6 +143,10 @@ const (
 	IfLater
 	// IfSooner sets the expiry only if that shortens the key's life.
 	IfSooner
+
+	// Accepted marks a write that has already been acknowledged from a buffer,
+	// so that it is too late to refuse it for want of room.
+	Accepted
 )
 
 // Has reports whether any of the given flags is set.
@@ -154,6 +176,11 @@ type Op struct {
 	Rule *config.Rule
 
 	Result
+}
+
+// NeedsRoom reports whether the op is to be refused when memory or disk is full.
+func (o *Op) NeedsRoom() bool {
+	return o.Code < firstUpkeep && o.Code != Delete && !o.Flags.Has(Accepted)
 }
 
 // Result is what running an op gives. Each Code says which fields it sets.
@@ -202,13 +229,17 @@ func Unit(ops []Op) []Op {
 	return ops[:end]
 }
 
+// Refuse gives every op the same refusal.
+func Refuse(ops []Op, refusal *Error) {
+	for i := range ops {
+		ops[i].Result = Result{Err: refusal}
+	}
+}
+
 // Abort fails a whole unit because of the op at index culprit.
 func Abort(unit []Op, culprit int, cause *Error) {
 	if len(unit) > 1 {
-		aborted := &Error{Reason: Aborted, Detail: "not applied, because " + cause.Detail, Cause: cause}
-		for i := range unit {
-			unit[i].Result = Result{Err: aborted}
-		}
+		Refuse(unit, &Error{Reason: Aborted, Detail: "not applied, because " + cause.Detail, Cause: cause})
 	}
 	unit[culprit].Result = Result{Err: cause}
 }

@@ -1,0 +1,66 @@
+package count
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/op"
+)
+
+// derivedFrom describes the rules as far as cells are derived from them: those
+// that cap their keys, and those that take keys away from such a rule.
+func derivedFrom(rules *config.Config) []byte {
+	var text []byte
+	capped := false
+	for _, rule := range rules.Rules() {
+		capped = capped || rule.MaxKeys > 0
+		text = fmt.Appendf(text, "%q %t\n", rule.Prefix, rule.MaxKeys > 0)
+	}
+	if !capped {
+		return nil
+	}
+	return text
+}
+
+// adopt derives cells anew, a round at a time, if the rules have changed. It
+// walks the old derived cells and then the headers. Until it has ended the
+// stored rules match none, so after a crash it starts again.
+func (s *Step) adopt(o *op.Op) {
+	wanted, from := derivedFrom(s.config), o.Field
+	if len(from) == 0 {
+		if bytes.Equal(s.cells.Get([]byte(adoptedName)), wanted) {
+			return
+		}
+		s.cells.Put([]byte(adoptedName), present)
+		from = []byte(ruleKeysPrefix)
+	}
+
+	var next []byte
+	if cell.Family(from[0]) == familyHeader {
+		next = s.derive(from)
+	} else if next = s.clear(from, cell.PrefixEnd([]byte(ruleKeysPrefix))); next == nil && wanted != nil {
+		next = []byte{byte(familyHeader)}
+	}
+	if next == nil {
+		s.cells.Put([]byte(adoptedName), wanted)
+	}
+	o.Changed, o.Found, o.Listing = true, next != nil, &op.Listing{Next: bytes.Clone(next)}
+}
+
+func (s *Step) clear(from, to []byte) (next []byte) {
+	cells, next := s.cells.Range(from, to, maxScan)
+	for _, c := range cells {
+		s.cells.Put(c.Name, nil)
+	}
+	return next
+}
+
+func (s *Step) derive(from []byte) (next []byte) {
+	headers, next := s.cells.Range(from, []byte{byte(familyHeader) + 1}, maxScan)
+	for _, c := range headers {
+		s.countKey(s.config.Rule(c.Name[1:]), +1)
+	}
+	return next
+}

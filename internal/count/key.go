@@ -1,0 +1,119 @@
+package count
+
+import (
+	"bytes"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/op"
+)
+
+// A key is a header being worked on.
+type key struct {
+	header
+	name []byte // of the header's cell
+	rule *config.Rule
+}
+
+func (k *key) text() []byte { return k.name[1:] }
+
+// open reads a key's header. An expired key reads as absent; a write also
+// removes it, but a read must work when nothing can be written.
+func (s *Step) open(text []byte, rule *config.Rule, forWrite bool) *key {
+	k := &s.key
+	k.name, k.rule = AppendHeaderName(k.name[:0], text), rule
+	k.decode(s.cells.Get(k.name))
+	if k.expired(s.now) {
+		if forWrite {
+			s.remove(k)
+		}
+		k.header = header{}
+	}
+	return k
+}
+
+// ensure makes a key exist, empty, if it does not. The caller must save it.
+func (s *Step) ensure(k *key, kind op.Kind) *op.Error {
+	if k.exists() {
+		return nil
+	}
+	if keys := s.countKey(k.rule, +1); keys > k.rule.MaxKeys {
+		return op.Errorf(op.TooManyKeys, "%q would be one key too many: the rule for %q has max_keys = %d",
+			k.text(), k.rule.Prefix, k.rule.MaxKeys)
+	}
+	s.bump(keyCountName, +1)
+	k.kind = kind
+	return nil
+}
+
+// countKey keeps the number of keys under a rule that caps it, and returns it; otherwise 0.
+func (s *Step) countKey(rule *config.Rule, delta int64) int64 {
+	if rule.MaxKeys == 0 {
+		return 0
+	}
+	return s.bump(ruleKeysPrefix+rule.Prefix, delta)
+}
+
+func (s *Step) save(k *key) {
+	s.value = k.append(s.value[:0])
+	s.cells.Put(k.name, s.value)
+}
+
+// remove deletes a key that exists. Its other cells are swept later.
+func (s *Step) remove(k *key) {
+	s.setExpiry(k, 0)
+	if k.incarnation != 0 {
+		s.fileOrphans(k.incarnation)
+	}
+	s.countKey(k.rule, -1)
+	s.bump(keyCountName, -1)
+	s.cells.Put(k.name, nil)
+	k.header = header{}
+}
+
+// incarnate returns the key's incarnation, giving it one if need be. The caller must save it.
+func (s *Step) incarnate(k *key) uint64 {
+	if k.incarnation == 0 {
+		k.incarnation = uint64(s.bump(incarnationName, +1))
+	}
+	return k.incarnation
+}
+
+func (s *Step) delete(k *key, o *op.Op) *op.Error {
+	if o.Kind == op.Any {
+		o.Found = k.exists()
+	} else {
+		o.Prior, o.Found = s.read(k, o)
+	}
+	switch o.Changed = o.Found; {
+	case !o.Found:
+	case o.Kind.IsCollection():
+		s.deleteEntry(k, o.Field)
+		o.Value = k.total()
+	default:
+		s.remove(k)
+	}
+	return nil
+}
+
+// maxScan bounds how long one page of a scan keeps other ops waiting.
+const maxScan = 10_000
+
+func (s *Step) scan(o *op.Op) {
+	from := AppendHeaderName(nil, o.Key)
+	to := cell.PrefixEnd(from)
+	if resume := AppendHeaderName(nil, o.Field); bytes.Compare(resume, from) > 0 {
+		from = resume
+	}
+	headers, next := s.cells.Range(from, to, int(min(max(o.Amount, 1), maxScan)))
+	o.Listing = &op.Listing{Entries: make([]op.Entry, 0, len(headers))}
+	for _, c := range headers {
+		var h header
+		if h.decode(c.Value); !h.expired(s.now) {
+			o.Listing.Entries = append(o.Listing.Entries, op.Entry{Name: bytes.Clone(c.Name[1:]), Holds: h.kind})
+		}
+	}
+	if next != nil {
+		o.Listing.Next = bytes.Clone(next[1:])
+	}
+}

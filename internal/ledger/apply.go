@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/count"
+	"github.com/reckon/reckon/internal/op"
+)
+
+// groupOps is how many ops run in one hold of the lock, unless a unit is longer.
+const groupOps = 128
+
+// Apply runs ops in order and fills in their results. Each must have passed
+// its Check and have its Rule. The results of all but buffered keys may be
+// shown only after the ticket's Wait, for they may rest on writes, their own
+// or others', that are not on disk yet.
+func (l *Ledger) Apply(ctx context.Context, ops []op.Op) Ticket {
+	var ticket Ticket
+	for len(ops) > 0 {
+		end := min(groupOps, len(ops))
+		end += len(op.Unit(ops[end-1:])) - 1
+		ticket = ticket.And(l.applyGroup(ctx, ops[:end]))
+		ops = ops[end:]
+	}
+	return ticket
+}
+
+func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
+	var hashSpace [groupOps]uint64
+	var nameSpace [64]byte
+	hashes := hashSpace[:min(len(ops), groupOps)]
+	for i := range hashes {
+		hashes[i] = l.table.Hash(count.AppendHeaderName(nameSpace[:0], ops[i].Key))
+	}
+	now := l.options.Now().UnixMilli()
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	full := l.awaitRoom(ctx, ops)
+	if l.stopped != nil {
+		op.Refuse(ops, l.stopped)
+		return Ticket{}
+	}
+	l.now = max(l.now, now)
+	l.table.Prefetch(hashes)
+	ops, seen := l.run(ops, full)
+	if len(ops) > 0 {
+		seen = max(seen, l.loadAndRun(ops, full))
+	}
+	if l.stopped == nil {
+		l.reclaim()
+	}
+	if len(l.open.record) > syncBytes {
+		l.wantSync.raise()
+	}
+	return l.ticketFor(seen)
+}
+
+// run applies units until one needs something from the store. It returns the
+// ops from that unit on, and the last position that the results so far rest on.
+func (l *Ledger) run(ops []op.Op, full *op.Error) (rest []op.Op, seen Position) {
+	for len(ops) > 0 {
+		next := op.Unit(ops)
+		l.unit.seen = 0
+		l.step.Apply(next, l.now, full)
+		if l.unit.missed() {
+			// The later units run too, for nothing, so that one trip to the store serves them all.
+			for later := ops[len(next):]; len(later) > 0; later = later[len(next):] {
+				next = op.Unit(later)
+				l.step.Apply(next, l.now, full)
+			}
+			l.unit.Discard()
+			return ops, seen
+		}
+		l.unit.commit()
+		if l.unit.seen > seen && mustBeDurable(next) {
+			seen = l.unit.seen
+		}
+		ops = ops[len(next):]
+	}
+	return nil, seen
+}
+
+func mustBeDurable(unit []op.Op) bool {
+	for i := range unit {
+		if unit[i].Rule.Class != config.Buffered {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,174 @@
+package ledger
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"github.com/reckon/reckon/internal/cell"
+)
+
+// births holds the names of the listed cells that the store may not have yet.
+// The table has no order, so without them a range read would miss new cells.
+// Noting a birth is an append; the sorting is left to the first range read
+// that needs it, and most names are checkpointed before one does.
+type births struct {
+	families ['Z' + 1 - cell.First]struct {
+		// older is what the running checkpoint is storing.
+		older, newer []*namePile
+		// sorting is held, without the ledger's lock, by whoever is sorting.
+		sorting sync.Mutex
+	}
+	bytes int64
+}
+
+// A namePile is either sorted and final, or unsorted and perhaps still growing.
+type namePile struct {
+	unsorted cell.List
+	sorted   cell.Sorted
+	// closed: it is being sorted, and takes no more names.
+	closed bool
+}
+
+const (
+	// pileBytes is where an unsorted pile ends, so that growing one never copies much.
+	pileBytes = 60 << 10
+	// searchedBytes is the most of unsorted names that a range read looks through.
+	searchedBytes = 1 << 10
+)
+
+func (p *namePile) bytes() int64 { return int64(cap(p.unsorted) + p.sorted.Bytes()) }
+
+func (b *births) add(name []byte) {
+	if !cell.Family(name[0]).Listed() {
+		return
+	}
+	f := &b.families[name[0]-byte(cell.First)]
+	last := len(f.newer) - 1
+	if last < 0 || f.newer[last].closed || len(f.newer[last].unsorted) >= pileBytes {
+		f.newer = append(f.newer, &namePile{})
+		last++
+	}
+	p := f.newer[last]
+	b.bytes -= int64(cap(p.unsorted))
+	p.unsorted = p.unsorted.Append(name, nil)
+	b.bytes += int64(cap(p.unsorted))
+}
+
+// names returns, in no order and perhaps with repeats, all the names from from
+// up to end, which is to unless that would be many more than limit.
+func (b *births) names(from, to []byte, limit int) (names [][]byte, end []byte) {
+	if !cell.Family(from[0]).Listed() {
+		return nil, to
+	}
+	f := &b.families[from[0]-byte(cell.First)]
+	for _, p := range slices.Concat(f.older, f.newer) {
+		for c := range p.unsorted.All() {
+			if within(c.Name, from, to) {
+				names = append(names, c.Name)
+			}
+		}
+		first := p.sorted.Search(from)
+		for i := first; i < p.sorted.Len(); i++ {
+			name := p.sorted.At(i).Name
+			if bytes.Compare(name, to) >= 0 {
+				break
+			}
+			if i-first == limit {
+				to = name
+				break
+			}
+			names = append(names, name)
+		}
+	}
+	return names, to
+}
+
+func (b *births) beginCheckpoint() {
+	for i := range b.families {
+		f := &b.families[i]
+		f.older, f.newer = append(f.older, f.newer...), nil
+	}
+}
+
+func (b *births) endCheckpoint() {
+	for i := range b.families {
+		f := &b.families[i]
+		for _, p := range f.older {
+			b.bytes -= p.bytes()
+		}
+		f.older = nil
+	}
+}
+
+// sortBirths leaves a family with few piles and few unsorted names, so that a
+// range read of it holds the lock only briefly. It is called without the lock.
+func (l *Ledger) sortBirths(family cell.Family) {
+	if !family.Listed() {
+		return
+	}
+	f := &l.births.families[family-cell.First]
+	f.sorting.Lock()
+	defer f.sorting.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, generation := range []*[]*namePile{&f.older, &f.newer} {
+		merging := worthMerging(*generation)
+		if len(merging) == 0 {
+			continue
+		}
+		for _, p := range merging {
+			p.closed = true
+		}
+		l.mu.Unlock()
+		merged := merge(merging)
+		l.mu.Lock()
+		// A checkpoint may have moved the piles on, or dropped them, meanwhile.
+		l.births.replace(&f.older, merging, merged)
+		l.births.replace(&f.newer, merging, merged)
+	}
+}
+
+// worthMerging picks the unsorted piles, if they are too much to look through,
+// and the sorted ones before them that are not much larger. So there are only
+// logarithmically many piles, and a name is sorted only so many times.
+func worthMerging(piles []*namePile) []*namePile {
+	first := slices.IndexFunc(piles, func(p *namePile) bool { return len(p.unsorted) > 0 })
+	if first < 0 {
+		return nil
+	}
+	size := 0
+	for _, p := range piles[first:] {
+		size += len(p.unsorted) + p.sorted.Bytes()
+	}
+	if size <= searchedBytes {
+		return nil
+	}
+	for ; first > 0 && piles[first-1].sorted.Bytes() <= 4*size; first-- {
+		size += piles[first-1].sorted.Bytes()
+	}
+	return slices.Clone(piles[first:])
+}
+
+func merge(piles []*namePile) *namePile {
+	var all cell.List
+	for _, p := range piles {
+		for i := range p.sorted.Len() {
+			all = all.Append(p.sorted.At(i).Name, nil)
+		}
+		all = append(all, p.unsorted...)
+	}
+	return &namePile{sorted: cell.Sort(all), closed: true}
+}
+
+func (b *births) replace(generation *[]*namePile, old []*namePile, merged *namePile) {
+	first := slices.Index(*generation, old[0])
+	if first < 0 {
+		return
+	}
+	*generation = slices.Replace(*generation, first, first+len(old), merged)
+	b.bytes += merged.bytes()
+	for _, p := range old {
+		b.bytes -= p.bytes()
+	}
+}

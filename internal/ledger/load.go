@@ -1,0 +1,121 @@
+package ledger
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/op"
+)
+
+// A span is the arguments of a range read.
+type span struct {
+	from, to string
+	limit    int
+}
+
+// wants is what the apply step asked for and memory could not answer.
+type wants struct {
+	cells cell.List
+	spans []span
+}
+
+func (w *wants) cell(name []byte) { w.cells = w.cells.Append(name, nil) }
+
+func (w *wants) span(s span) { w.spans = append(w.spans, s) }
+
+// loads is what one group has read from the store. It stays true for as long
+// as the group counts among the ledger's loaders: see awaitLoaders.
+type loads struct {
+	cells []cell.Cell
+	spans map[span][]cell.Cell
+}
+
+func (f *loads) span(s span) (cells []cell.Cell, ok bool) {
+	if f != nil {
+		cells, ok = f.spans[s]
+	}
+	return cells, ok
+}
+
+// loadAndRun runs ops that have missed, going to the store for as many rounds
+// as they need. It is called with the lock held, and lets go of it meanwhile.
+func (l *Ledger) loadAndRun(ops []op.Op, full *op.Error) (seen Position) {
+	loaders := l.loaders
+	loaders.Add(1)
+	defer loaders.Done()
+
+	loaded := &loads{spans: map[span][]cell.Cell{}}
+	for len(ops) > 0 {
+		wanted, before := l.unit.wanted, len(loaded.cells)
+		l.unit.wanted = wants{}
+		l.mu.Unlock()
+		err := l.fetch(wanted, loaded)
+		l.mu.Lock()
+		if l.stopped != nil {
+			op.Refuse(ops, l.stopped)
+			break
+		}
+		if err != nil {
+			l.options.Logger.Error("cannot read the store", "error", err)
+			op.Refuse(ops, op.Errorf(op.Unavailable, "cannot read the store: %v", err))
+			break
+		}
+		l.stats.Loaded += uint64(len(loaded.cells) - before)
+		// Those of earlier rounds go in again, in case they were evicted meanwhile.
+		for _, c := range loaded.cells {
+			l.table.Fill(l.table.Hash(c.Name), c.Name, c.Value)
+		}
+		var reached Position
+		l.unit.loaded = loaded
+		ops, reached = l.run(ops, full)
+		l.unit.loaded, seen = nil, max(seen, reached)
+	}
+	return seen
+}
+
+func (l *Ledger) fetch(wanted wants, into *loads) error {
+	var names [][]byte
+	for c := range wanted.cells.All() {
+		names = append(names, c.Name)
+	}
+	if len(names) > 0 {
+		slices.SortFunc(names, bytes.Compare)
+		names = slices.CompactFunc(names, bytes.Equal)
+		values, err := l.options.Store.Load(names)
+		if err != nil {
+			return fmt.Errorf("load %d cells: %w", len(names), err)
+		}
+		for i, name := range names {
+			into.cells = append(into.cells, cell.Cell{Name: name, Value: values[i]})
+		}
+	}
+	for _, s := range wanted.spans {
+		if _, ok := into.spans[s]; ok {
+			continue
+		}
+		list, err := l.options.Store.Range([]byte(s.from), []byte(s.to), s.limit)
+		if err != nil {
+			return fmt.Errorf("read a range: %w", err)
+		}
+		into.spans[s] = slices.Collect(list.All())
+		l.sortBirths(cell.Family(s.from[0]))
+	}
+	return nil
+}
+
+// awaitLoaders waits for everyone who may have read the store before now.
+//
+// A loader's answer goes stale only if the cell is then changed, checkpointed
+// and dropped from memory, for while it is in memory the table wins. So a
+// checkpoint calls this between writing cells and letting them be dropped.
+// Loaders that start later do not wait, and no cell needs a pin.
+func (l *Ledger) awaitLoaders() {
+	l.mu.Lock()
+	earlier := l.loaders
+	l.loaders = new(sync.WaitGroup)
+	l.mu.Unlock()
+	earlier.Wait()
+}

@@ -1,0 +1,166 @@
+package pebble
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"strconv"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/ledger"
+)
+
+const (
+	positionKey = "\x00position"
+	// smallCacheBytes is all that the store caches while every cell fits in memory anyway.
+	smallCacheBytes = 4 << 20
+	// maxTableBytes keeps each file's filter small enough to be worth caching.
+	maxTableBytes = 4 << 20
+)
+
+// Store is a ledger.Store. Each cell is one key.
+type Store struct {
+	db      *pebble.DB
+	fs      vfs.FS
+	staging string // where tables are written before Pebble takes them
+	options *pebble.Options
+	// failure is that of a Commit, after which Pebble takes no more.
+	failure error
+
+	// GrowCache lets the cache grow to its full size.
+	GrowCache func()
+}
+
+func openStore(fs vfs.FS, path string, cacheBytes int64, logger *slog.Logger) (*Store, error) {
+	cacheBytes = max(cacheBytes, smallCacheBytes)
+	cache := pebble.NewCache(cacheBytes)
+	defer cache.Unref()
+	options := &pebble.Options{
+		Cache: cache,
+		// Cells arrive as whole tables; the memtable only ever holds the position.
+		MemTableSize: 256 << 10,
+		// Each chunk of a checkpoint overlaps all the others. Merging many at once rewrites less.
+		L0CompactionThreshold: 16,
+		L0StopWritesThreshold: 1000,
+		LBaseMaxBytes:         512 << 20,
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.EnsureDefaults()
+	s := &Store{fs: fs, staging: path + ".new", options: options}
+	s.GrowCache = sync.OnceFunc(cache.Reserve(int(cacheBytes - smallCacheBytes)))
+	var err error
+	if s.db, err = openDB(fs, path, options, logger); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Load implements ledger.Store. It is quickest with names in order.
+func (s *Store) Load(names [][]byte) ([][]byte, error) {
+	// Most misses are of new keys and ids, which only the filters rule out cheaply.
+	cells, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	if err != nil {
+		return nil, err
+	}
+	values := make([][]byte, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		if cells.SeekPrefixGE(names[i]) {
+			values[i], err = cells.ValueAndErr()
+			values[i] = bytes.Clone(values[i])
+		} else {
+			err = cells.Error() // the next seek would forget it
+		}
+	}
+	return values, errors.Join(err, cells.Close())
+}
+
+// Range implements ledger.Store.
+func (s *Store) Range(from, to []byte, limit int) (cell.List, error) {
+	if bytes.Compare(from, to) >= 0 {
+		return nil, nil
+	}
+	cells, err := s.db.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
+	if err != nil {
+		return nil, err
+	}
+	var list cell.List
+	for valid := cells.First(); valid && err == nil; valid = limit > 0 && cells.Next() {
+		var value []byte
+		value, err = cells.ValueAndErr()
+		list, limit = list.Append(cells.Key(), value), limit-1
+	}
+	return list, errors.Join(err, cells.Close())
+}
+
+// Write implements ledger.Store. The cells are sorted already, so they go
+// straight into tables, past Pebble's log and memtable.
+func (s *Store) Write(cells cell.Sorted) error {
+	if s.failure != nil {
+		return s.failure
+	}
+	// A crash may have left a table here that is also linked into the store.
+	if err := s.fs.RemoveAll(s.staging); err != nil {
+		return err
+	}
+	if err := s.fs.MkdirAll(s.staging, 0o700); err != nil {
+		return err
+	}
+	var paths []string
+	for next := 0; next < cells.Len(); {
+		path := s.fs.PathJoin(s.staging, strconv.Itoa(len(paths)))
+		var err error
+		if next, err = s.writeTable(path, cells, next); err != nil {
+			return err
+		}
+		paths = append(paths, path)
+	}
+	return s.db.Ingest(context.Background(), paths)
+}
+
+func (s *Store) writeTable(path string, cells cell.Sorted, next int) (end int, err error) {
+	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return 0, err
+	}
+	table := sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.options.MakeWriterOptions(0, s.db.TableFormat()))
+	for size := 0; next < cells.Len() && size < maxTableBytes && err == nil; next++ {
+		c := cells.At(next)
+		if size += len(c.Name) + len(c.Value); len(c.Value) == 0 {
+			err = table.Delete(c.Name)
+		} else {
+			err = table.Set(c.Name, c.Value)
+		}
+	}
+	return next, errors.Join(err, table.Close())
+}
+
+// Commit implements ledger.Store.
+func (s *Store) Commit(through ledger.Position) error {
+	if s.failure == nil {
+		s.failure = setDurably(s.db, []byte(positionKey), strconv.AppendUint(nil, uint64(through), 10))
+	}
+	return s.failure
+}
+
+// Committed implements ledger.Store.
+func (s *Store) Committed() (ledger.Position, error) {
+	text, err := get(s.db, positionKey)
+	if text == "" {
+		return 0, err
+	}
+	position, err := strconv.ParseUint(text, 10, 64)
+	return ledger.Position(position), err
+}
+
+func (s *Store) close() error {
+	s.GrowCache()
+	return s.db.Close()
+}

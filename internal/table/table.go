@@ -1,0 +1,220 @@
+// Package table keeps cells in memory, in about 20 bytes for a counter named
+// like "video:123", and knows which of them the store lacks.
+//
+// Records lie end to end in pages, and an index of 8-byte slots finds them by
+// hash. Neither holds a pointer. A value that keeps its length changes in
+// place; otherwise its record is written anew, and compaction takes the old
+// space back.
+//
+// Only Hash is safe for concurrent use.
+package table
+
+import "hash/maphash"
+
+// MaxBytes is the most that a table may be allowed to grow to, with room to
+// spare: refs reach twice as far.
+const MaxBytes = 1 << (refBits - 1)
+
+// A Table maps cell names to values. The names and values that it returns are
+// valid until it is next changed.
+type Table struct {
+	seed   maphash.Seed
+	shards [1 << shardBits]shard
+	blocks blocks
+	names  names
+
+	pages     []page
+	freePages []int
+	lastPage  int
+
+	duePages    []int // a checkpoint's pages to copy
+	flownPages  []int // the pages that are in flight
+	evictHand   int
+	compactHand int
+
+	// complete says that every cell of the store is here too.
+	complete bool
+
+	cells          int64
+	liveBytes      int64
+	deadBytes      int64
+	dirtyBytes     int64
+	oversizeBytes  int64
+	heapIndexBytes int64
+
+	scratch []byte
+	hashes  []uint64
+	touched byte // keeps Prefetch's loads from being optimised away
+}
+
+// New returns an empty table that is not complete. It must be closed.
+func New() *Table {
+	t := &Table{seed: maphash.MakeSeed(), pages: make([]page, 1)}
+	t.names = names{seed: t.seed, byHash: map[uint64]int{}}
+	for i := range t.shards {
+		t.shards[i].resize(minSlots, &t.blocks)
+		t.heapIndexBytes += int64(t.shards[i].heapBytes())
+	}
+	return t
+}
+
+// Close frees the table's memory.
+func (t *Table) Close() {
+	t.blocks.close()
+	t.shards, t.pages = [1 << shardBits]shard{}, nil
+}
+
+// Len returns the number of records, tombstones included.
+func (t *Table) Len() int64 { return t.cells }
+
+// Bytes returns the memory in use.
+func (t *Table) Bytes() int64 {
+	return int64(t.blocks.inUse)*blockBytes + t.oversizeBytes + t.heapIndexBytes
+}
+
+// DirtyShare returns the part of the records, by size, that a checkpoint has yet to copy.
+func (t *Table) DirtyShare() float64 { return float64(t.dirtyBytes) / float64(max(t.liveBytes, 1)) }
+
+// MarkComplete says that every stored cell has been filled in. From then until
+// one is evicted, a cell that is not in the table is known not to exist.
+func (t *Table) MarkComplete() { t.complete = true }
+
+// Hash returns the hash that the other methods take with a name.
+func (t *Table) Hash(name []byte) uint64 { return maphash.Bytes(t.seed, name) }
+
+func (t *Table) shard(hash uint64) *shard { return &t.shards[hash%(1<<shardBits)] }
+
+// Prefetch pulls the slots and then the records of many cells into the CPU's
+// cache. Its loads do not depend on each other, so their misses overlap, where
+// lookups one after another would wait for each in turn. It overwrites hashes.
+func (t *Table) Prefetch(hashes []uint64) {
+	t.touchSlots(hashes)
+	refs := hashes[:0]
+	for _, hash := range hashes {
+		s := t.shard(hash)
+		for i := s.home(hash); *s.at(i) != 0; i = s.next(i) {
+			if held := *s.at(i); held.hasTagOf(hash) {
+				refs = append(refs, uint64(held.ref()))
+				break
+			}
+		}
+	}
+	var touched byte
+	for _, r := range refs {
+		touched += t.pages[ref(r).page()].data[ref(r).offset()]
+	}
+	t.touched = touched
+}
+
+func (t *Table) touchSlots(hashes []uint64) {
+	var touched byte
+	for _, hash := range hashes {
+		s := t.shard(hash)
+		touched += byte(*s.at(s.home(hash)))
+	}
+	t.touched = touched
+}
+
+// find returns a name's record and its value, or a zero ref.
+func (t *Table) find(hash uint64, name []byte) (r ref, rec record, value []byte) {
+	s := t.shard(hash)
+	for i := s.home(hash); ; i = s.next(i) {
+		held := *s.at(i)
+		if held == 0 {
+			return 0, nil, nil
+		}
+		if held.hasTagOf(hash) {
+			rec = t.record(held.ref())
+			body := rec.body()
+			if length, ok := t.names.match(body, name); ok {
+				return held.ref(), rec, body[length:len(body):len(body)]
+			}
+		}
+	}
+}
+
+// Get returns a cell's value, which is empty if the cell does not exist. If
+// the cell is not known, only the store can tell.
+func (t *Table) Get(hash uint64, name []byte) (value []byte, known bool) {
+	r, rec, value := t.find(hash, name)
+	if r == 0 {
+		return nil, t.complete
+	}
+	if !rec.has(used) {
+		rec[0] |= used
+	}
+	return value, true
+}
+
+// Fill adds a cell as the store has it, unless the table knows better.
+func (t *Table) Fill(hash uint64, name, value []byte) {
+	if r, _, _ := t.find(hash, name); r == 0 && !t.complete {
+		t.insert(hash, 0, name, value)
+	}
+}
+
+// Put sets a cell's value, or with an empty one deletes it. It reports whether
+// that may have brought the cell into being.
+func (t *Table) Put(hash uint64, name, value []byte) (created bool) {
+	r, rec, old := t.find(hash, name)
+	if r == 0 {
+		switch {
+		case !t.complete:
+			t.insert(hash, dirty|used, name, value)
+		case len(value) > 0:
+			t.insert(hash, dirty|used|unstored, name, value)
+		}
+		return len(value) > 0
+	}
+
+	p := &t.pages[r.page()]
+	flags := rec[0] | dirty | used
+	if len(old) == 0 && !rec.has(dirty) && !p.inFlight {
+		flags |= unstored
+	}
+	switch {
+	case len(value) == 0 && flags&unstored != 0:
+		t.remove(hash, r)
+	case len(value) == len(old):
+		t.touch(p, rec, flags)
+		copy(old, value)
+	default:
+		body := rec.body()
+		t.rewrite(hash, r, flags, body[:len(body)-len(old)], value)
+	}
+	return len(old) == 0 && len(value) > 0
+}
+
+func (t *Table) touch(p *page, rec record, flags byte) {
+	if !rec.has(dirty) {
+		t.countDirty(p, len(rec))
+	}
+	rec[0] = flags
+}
+
+func (t *Table) insert(hash uint64, flags byte, name, value []byte) {
+	t.scratch = t.names.pack(t.scratch[:0], name)
+	s := t.shard(hash)
+	before := s.heapBytes()
+	s.insert(newSlot(hash, t.write(flags, t.scratch, value)), &t.blocks)
+	t.heapIndexBytes += int64(s.heapBytes() - before)
+	t.cells++
+}
+
+func (t *Table) remove(hash uint64, r ref) {
+	t.names.release(t.record(r).body())
+	t.kill(r)
+	s := t.shard(hash)
+	before := s.heapBytes()
+	s.remove(s.locate(newSlot(hash, r)), &t.blocks)
+	t.heapIndexBytes += int64(s.heapBytes() - before)
+	t.cells--
+}
+
+// open splits a record. The name is valid until the next call.
+func (t *Table) open(rec record) (name, packedName, value []byte) {
+	body := rec.body()
+	name, length := t.names.unpack(t.scratch[:0], body)
+	t.scratch = name
+	return name, body[:length], body[length:]
+}

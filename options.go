@@ -1,0 +1,88 @@
+package reckon
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/op"
+)
+
+// An Option refines a call. Each call lists those that it takes, and refuses others.
+type Option struct {
+	name   optionName
+	text   string
+	number int64
+}
+
+type optionName string
+
+const (
+	optionID    optionName = "ID"
+	optionField optionName = "Field"
+	optionMin   optionName = "Min"
+	optionMax   optionName = "Max"
+	optionAt    optionName = "At"
+	optionTTL   optionName = "TTL"
+)
+
+// ID makes a write safe to repeat. For 24 hours, the same write to the same
+// key with the same id changes nothing and gets the first result again.
+func ID(id string) Option { return Option{name: optionID, text: id} }
+
+// Field aims a call at one field of a hash.
+func Field(name string) Option { return Option{name: optionField, text: name} }
+
+// Min refuses a write that would take the counter below n.
+func Min(n int64) Option { return Option{name: optionMin, number: n} }
+
+// Max refuses a write that would take the counter above n.
+func Max(n int64) Option { return Option{name: optionMax, number: n} }
+
+// At says when the counted event happened, if not now.
+func At(t time.Time) Option { return Option{name: optionAt, number: t.UnixMilli()} }
+
+// TTL makes the key end after a time, which must be positive.
+func TTL(ttl time.Duration) Option { return Option{name: optionTTL, number: int64(ttl)} }
+
+// A request is an op being built. Its Err is set if that has failed.
+type request struct{ op.Op }
+
+func newRequest(call string, o op.Op, options []Option, takes ...optionName) request {
+	r := request{o}
+	for _, option := range options {
+		if !slices.Contains(takes, option.name) {
+			r.refuse("%s does not take the option %s", call, option.name)
+		}
+		switch option.name {
+		case optionID:
+			if r.ID = []byte(option.text); option.text == "" {
+				r.refuse("the id is empty")
+			}
+		case optionField:
+			r.Kind, r.Field = op.Hash, []byte(option.text)
+		case optionMin:
+			r.Flags, r.Min = r.Flags|op.HasMin, option.number
+		case optionMax:
+			r.Flags, r.Max = r.Flags|op.HasMax, option.number
+		case optionAt:
+			r.At = option.number
+		case optionTTL:
+			r.expireIn(time.Duration(option.number))
+		}
+	}
+	return r
+}
+
+func (r *request) refuse(format string, args ...any) {
+	if r.Err == nil {
+		r.Err = op.Errorf(op.Invalid, format, args...)
+	}
+}
+
+// expireIn refuses a ttl of 0: a forgotten setting must not delete a count.
+func (r *request) expireIn(ttl time.Duration) {
+	if ttl < time.Millisecond {
+		r.refuse("the ttl is %v, and must be at least 1ms", ttl)
+	}
+	r.Flags, r.Expiry = r.Flags&^op.KeepExpiry|op.ExpiresIn, ttl.Milliseconds()
+}
