@@ -1,0 +1,42 @@
+# make build   bin/reckon
+# make test    everything that CI runs; installs missing servers, clients and linters under .tools
+# make lint    the linters alone
+# make fuzz    each fuzz target for FUZZTIME
+# make bench   reckon against Redis and Valkey; ROWS=1,2 picks rows, and BENCHFLAGS=-help lists the rest
+
+FUZZTIME ?= 10s
+
+# With its default shell, make 3.81 looks programs up on the PATH that it started with.
+SHELL := bash
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build test lint cross fuzz bench servers
+.NOTPARALLEL:
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/reckon ./cmd/reckon
+
+test: servers lint cross
+	go test -tags external ./...
+	go test -race . ./embedded/... ./internal/...
+
+lint:
+	scripts/tools.sh golangci-lint shellcheck
+	go vet -tags external ./...
+	golangci-lint run
+	shellcheck .ci/run scripts/*.sh
+	$(MAKE) -C test/clients install lint
+
+cross:
+	for target in linux/amd64 darwin/arm64 windows/amd64; do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -o /dev/null ./cmd/reckon || exit; \
+	done
+
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+bench: servers
+	@go run ./bench $(if $(ROWS),-rows $(ROWS)) $(BENCHFLAGS)
+
+servers:
+	@scripts/tools.sh redis valkey

@@ -1,0 +1,63 @@
+#!/bin/sh
+# Usage: tools.sh redis|valkey|golangci-lint|shellcheck...
+#
+# Makes sure that each tool is at hand in the right version. One that is not on
+# PATH is installed from conda-forge under .tools, and linked into .tools/bin,
+# which the Makefile puts first on PATH.
+set -eu
+
+tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+
+# on_path PATTERN PROGRAM...: does each program's --version match the pattern?
+on_path() {
+	pattern=$1
+	shift
+	for program; do
+		"$program" --version 2>/dev/null | grep -Eq "$pattern" || return 1
+	done
+}
+
+# provide PACKAGE VERSION PATTERN PROGRAM...
+provide() {
+	package=$1 version=$2
+	shift 2
+	if on_path "$@"; then
+		return
+	fi
+	shift
+
+	# Each package has a prefix of its own, because Valkey brings a redis-server too.
+	prefix=$tools/$package-$version
+	if [ ! -e "$prefix/.installed" ]; then
+		if ! command -v micromamba >/dev/null; then
+			missing "$*" "micromamba, which would install it from conda-forge, is not on PATH either"
+		fi
+		echo "installing $package $version into $prefix"
+		rm -rf "$prefix"
+		micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$package=$version" ||
+			missing "$*" "micromamba could not install $package=$version from conda-forge"
+		touch "$prefix/.installed"
+	fi
+	mkdir -p "$tools/bin"
+	for program; do
+		ln -sf "../$package-$version/bin/$program" "$tools/bin/$program"
+	done
+}
+
+missing() {
+	echo "missing: version $version of $1. It is not on PATH, and $2." >&2
+	exit 1
+}
+
+for tool; do
+	case $tool in
+	redis) provide redis-server 8.8 '^(Redis server v=|redis-cli )8\.8\.' redis-server redis-cli ;;
+	valkey) provide valkey-server 9.1 '^Valkey server v=9\.1\.' valkey-server ;;
+	golangci-lint) provide golangci-lint 2.12.2 'version v?2\.12\.2 ' golangci-lint ;;
+	shellcheck) provide shellcheck 0.11 '^version: 0\.(9|[1-9][0-9])\.' shellcheck ;;
+	*)
+		echo "unknown tool: $tool" >&2
+		exit 2
+		;;
+	esac
+done
