@@ -24,7 +24,8 @@ import (
 // long enough for a server that loads or saves millions of keys.
 const patience = 3 * time.Minute
 
-// A Process is a running child. On Linux it dies with its parent.
+// A Process is a running child. On Linux it dies with its parent, and leads a
+// process group that holds whatever it forks.
 type Process struct {
 	cmd    *exec.Cmd
 	output transcript
@@ -37,7 +38,7 @@ func StartProcess(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	p.output.grew = make(chan struct{}, 1)
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
-	cmd.SysProcAttr = dieWithParent()
+	cmd.SysProcAttr = childAttributes()
 
 	started := make(chan error)
 	go func() {
@@ -89,8 +90,12 @@ func (p *Process) Signal(sig os.Signal) error { return p.cmd.Process.Signal(sig)
 
 // Kill is kill -9. It returns once the process is gone, and does nothing if it already is.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // fails only if the process has exited
-	<-p.exited
+	select {
+	case <-p.exited: // its id may be someone else's by now
+	default:
+		_ = p.kill() // fails only if the process has just exited
+		<-p.exited
+	}
 }
 
 // Terminate sends SIGTERM and waits. It is an error unless the process exits with status 0.

@@ -2,7 +2,18 @@
 
 package harness
 
-import "syscall"
+import (
+	"errors"
+	"syscall"
+)
 
 // Only Linux can tie a child's life to its parent's.
-func dieWithParent() *syscall.SysProcAttr { return nil }
+func childAttributes() *syscall.SysProcAttr { return nil }
+
+func (p *Process) kill() error { return p.cmd.Process.Kill() }
+
+// Pause needs Linux.
+func (p *Process) Pause() error { return errors.ErrUnsupported }
+
+// Resume needs Linux.
+func (p *Process) Resume() error { return errors.ErrUnsupported }
