@@ -63,13 +63,13 @@ func allCommands() []command {
 		{"mset", -3, writes, pairs, mSet},
 
 		{"hincrby", 4, writes, one, hIncrBy},
-		{"hget", 3, reads, one, onFields(op.Get, op.Hash, replyNumber)},
-		{"hmget", -3, reads, one, onFields(op.Get, op.Hash, replyNumbers)},
+		{"hget", 3, reads, one, onFields(op.Get, replyNumber)},
+		{"hmget", -3, reads, one, onFields(op.Get, replyNumbers)},
 		{"hgetall", 2, reads | lists, one, onKey(op.List, op.Hash, replyFields)},
 		{"hset", -4, writes, one, hSet},
-		{"hdel", -3, writes, one, onFields(op.Delete, op.Hash, replyChanged)},
+		{"hdel", -3, writes, one, onFields(op.Delete, replyChanged)},
 		{"hlen", 2, reads, one, onKey(op.Size, op.Hash, replyValue)},
-		{"hexists", 3, reads, one, onFields(op.Get, op.Hash, replyFound)},
+		{"hexists", 3, reads, one, onFields(op.Get, replyFound)},
 
 		{"del", -2, writes, all, onKeys(op.Delete, op.Any, replyChanged)},
 		{"unlink", -2, writes, all, onKeys(op.Delete, op.Any, replyChanged)},

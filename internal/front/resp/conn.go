@@ -78,7 +78,10 @@ func (c *conn) serve() {
 			break
 		}
 	}
+	// The lock lets Shutdown finish setting deadlines before this one is cleared.
+	c.server.mu.Lock()
 	_ = c.socket.SetReadDeadline(time.Time{})
+	c.server.mu.Unlock()
 	hangUp(c.socket, c.server.patience.linger, c.outbox.wait)
 }
 
@@ -151,11 +154,11 @@ func (c *conn) wake() {
 	}
 }
 
-// release gives back the buffers, except one that holds much of a command.
+// release gives back the buffers, keeping room for a command that has arrived in part.
 func (c *conn) release() {
 	c.batch, c.out.buf, c.parser.args = batch{}, nil, nil
-	if len(c.in) < restingReadBytes && cap(c.in) > restingReadBytes {
-		c.in = append(make([]byte, 0, restingReadBytes), c.in...)
+	if size := max(2*len(c.in), restingReadBytes); size < cap(c.in) {
+		c.in = append(make([]byte, 0, size), c.in...)
 	}
 }
 

@@ -153,7 +153,7 @@ func parseInt(text []byte) (int64, bool) {
 	if negative {
 		return n, n < 0
 	}
-	return -n, -n >= 0 && n <= 0
+	return -n, -n >= 0
 }
 
 // is reports whether arg is, in any letter case, the given lower-case word.

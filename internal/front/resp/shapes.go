@@ -27,10 +27,10 @@ func onKeys(code op.Code, kind op.Kind, answer reply) planner {
 }
 
 // onFields plans an op on each field that follows the key.
-func onFields(code op.Code, kind op.Kind, answer reply) planner {
+func onFields(code op.Code, answer reply) planner {
 	return func(c *conn, args [][]byte) (reply, error) {
 		for _, field := range args[2:] {
-			c.add(code, kind, args[1]).Field = field
+			c.add(code, op.Hash, args[1]).Field = field
 		}
 		return answer, nil
 	}

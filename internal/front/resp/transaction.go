@@ -114,7 +114,7 @@ func unitFailure(unit []op.Op) *op.Error {
 		switch err := unit[i].Err; {
 		case err == nil:
 			return nil
-		case err.Reason == op.WrongKind || err.Reason == op.Overflow || err.Reason == op.IDReused:
+		case err.Reason == op.WrongKind || err.Reason == op.Overflow:
 		case cause == nil || err.OutcomeUnknown:
 			cause = err
 		}
