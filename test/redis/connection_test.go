@@ -20,7 +20,12 @@ type reply struct {
 	elements   []reply
 }
 
-func (r reply) String() string { return fmt.Sprintf("%q%q%v", r.head, r.body, r.elements) }
+func (r reply) String() string {
+	if len(r.elements) > 0 {
+		return fmt.Sprint(r.head, r.elements)
+	}
+	return strconv.Quote(r.head + " " + r.body)
+}
 
 type connection struct {
 	t      *testing.T
@@ -47,19 +52,23 @@ func (c connection) pipeline(commands ...[]string) []reply {
 			request = fmt.Appendf(request, "$%d\r\n%s\r\n", len(arg), arg)
 		}
 	}
-	_ = c.socket.SetDeadline(time.Now().Add(time.Minute))
+	_ = c.socket.SetDeadline(time.Now().Add(20 * time.Second))
 	if _, err := c.socket.Write(request); err != nil {
 		c.t.Fatal(err)
 	}
-	return c.read(len(commands))
+	replies, err := c.read(len(commands))
+	if err != nil {
+		c.t.Fatalf("sent %q, got %v: %v", commands, replies, err)
+	}
+	return replies
 }
 
-func (c connection) read(count int) []reply {
+func (c connection) read(count int) ([]reply, error) {
 	replies := make([]reply, count)
 	for i := range replies {
 		line, err := c.reader.ReadString('\n')
 		if err != nil {
-			c.t.Fatal(err)
+			return replies[:i], err
 		}
 		r := &replies[i]
 		r.head = strings.TrimSuffix(line, "\r\n")
@@ -67,15 +76,16 @@ func (c connection) read(count int) []reply {
 		case size < 0:
 		case line[0] == '$' || line[0] == '=':
 			body := make([]byte, size+2)
-			if _, err := io.ReadFull(c.reader, body); err != nil {
-				c.t.Fatal(err)
-			}
+			_, err = io.ReadFull(c.reader, body)
 			r.body = string(body)
 		case line[0] == '*' || line[0] == '~':
-			r.elements = c.read(size)
+			r.elements, err = c.read(size)
 		case line[0] == '%':
-			r.elements = c.read(2 * size)
+			r.elements, err = c.read(2 * size)
+		}
+		if err != nil {
+			return replies[:i+1], err
 		}
 	}
-	return replies
+	return replies, nil
 }

@@ -13,7 +13,8 @@ import (
 // a star after it, none or several. An alternative is repeated to make it likelier.
 //
 // It leaves out what reckon is documented to refuse, such as a value that is
-// not an integer, and lifetimes so short that they could end during the test.
+// not an integer; lifetimes so short that they could end during the test; and
+// AUTH as an unknown user, which Redis leaves unanswered in a pipeline.
 var grammar = map[string][]string{
 	"command": {
 		"INCR <key>", "DECR <key>", "INCRBY <key> <number>", "DECRBY <key> <number>",
@@ -36,7 +37,7 @@ var grammar = map[string][]string{
 	"rare": {
 		"DISCARD", "PING", "PING <field>", "ECHO <field>", "SELECT 0", "SELECT <number>", "NOSUCH <key>*",
 		"CLIENT SETNAME <field>", "CLIENT GETNAME", "CLIENT SETINFO LIB-NAME <field>", "CLIENT NOSUCH",
-		"AUTH <field>", "AUTH default <field>", "HELLO 4", "HELLO x", "HELLO 3 NOSUCH", "CONFIG GET databases",
+		"AUTH default <field>", "HELLO <bad> x", "HELLO 4 x", "HELLO 3 NOSUCH x", "CONFIG GET databases",
 		"SCAN x", "SCAN 0 COUNT <bad>",
 	},
 	"key":   {"a", "b", "c", "ab", "k:1", "k:01", "k*[", "\xff\r\n"},

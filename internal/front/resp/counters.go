@@ -148,11 +148,16 @@ func set(c *conn, args [][]byte) (reply, error) {
 		if o.Expected, ok = parseInt(options.expected); !ok {
 			return nil, errOnlyIntegers
 		}
-		o.Kind = op.Counter
 	}
-	if options.get {
+	switch {
+	case options.get:
 		o.Kind = op.Counter
 		return replyPrior, store(o, args[2])
+	// Redis tests NX first, so with it a key of another kind is never compared.
+	case o.Flags.Has(op.IfAbsent) && o.Flags.Has(op.IfEqual):
+		*o = op.Op{Code: op.Inspect, Key: o.Key}
+	case o.Flags.Has(op.IfAbsent):
+		o.Flags &^= op.IfNotEqual
 	}
 	return replyStored, store(o, args[2])
 }
