@@ -87,7 +87,13 @@ type Result struct {
 // Rate returns the successful ops a second.
 func (r Result) Rate() float64 { return float64(r.Ops) / r.Elapsed.Seconds() }
 
-func (o *Options) check() error {
+// Check returns the error that Run would give for these options before it connects.
+func (o *Options) Check() error {
+	_, err := newRun(*o)
+	return err
+}
+
+func (o *Options) checkRanges() error {
 	switch {
 	case o.Work == nil:
 		return errors.New("there is no work to send")
@@ -158,7 +164,7 @@ func Run(ctx context.Context, options Options) (Result, error) {
 }
 
 func newRun(options Options) (*run, error) {
-	if err := options.check(); err != nil {
+	if err := options.checkRanges(); err != nil {
 		return nil, err
 	}
 	r := &run{Options: options, idBase: rand.Uint64()}

@@ -42,7 +42,7 @@ func TestEncoding(t *testing.T) {
 		{MGet(2), "*3 $4 MGET $4 k:18 $4 k:19 *3 $4 MGET $4 k:20 $4 k:21 "},
 		{Commands{"{key} {newkey} {key}"}, "*3 $4 k:18 $4 k:19 $4 k:19 *3 $4 k:20 $4 k:21 $4 k:21 "},
 		{Commands{"{id}", "{id}/{member}"}, "*1 $16 00000000000000a9 *1 $18 00000000000000a9/0 *1 $16 00000000000000aa *1 $18 00000000000000aa/0 "},
-		{Command("a b", "{uuid}"), fmt.Sprintf("*2 $3 a b $36 %s *2 $3 a b $36 %s ", Key("{uuid}", 9), Key("{uuid}", 10))},
+		{Commands{"A {uuid}"}, fmt.Sprintf("*2 $1 A $36 %s *2 $1 A $36 %s ", Key("{uuid}", 9), Key("{uuid}", 10))},
 	}
 	for _, test := range tests {
 		c := encoder(t, options(test.work))

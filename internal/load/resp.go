@@ -11,27 +11,15 @@ import (
 // Each is a list of words with spaces between them.
 type Commands []string
 
-// Command returns Commands that hold one command of exactly these words, which may contain spaces.
-func Command(words ...string) Work { return verbatim{words} }
-
 // MGet returns an MGET of n keys, each drawn afresh.
 func MGet(n int) Commands { return Commands{"MGET" + strings.Repeat(" {newkey}", n)} }
 
-func (c Commands) compile(t *template, o *Options) (protocol, error) {
-	commands := make(verbatim, len(c))
-	for i, command := range c {
-		commands[i] = strings.Fields(command)
-	}
-	return commands.compile(t, o)
-}
-
-type verbatim [][]string
-
-func (v verbatim) compile(t *template, _ *Options) (protocol, error) {
-	if len(v) == 0 {
+func (c Commands) compile(t *template, _ *Options) (protocol, error) {
+	if len(c) == 0 {
 		return nil, errors.New("there is no command to send")
 	}
-	for _, words := range v {
+	for _, command := range c {
+		words := strings.Fields(command)
 		if len(words) == 0 {
 			return nil, errors.New("a command is empty")
 		}
@@ -44,7 +32,7 @@ func (v verbatim) compile(t *template, _ *Options) (protocol, error) {
 			t.addLiteral("\r\n")
 		}
 	}
-	return resp{repliesPerOp: len(v)}, nil
+	return resp{repliesPerOp: len(c)}, nil
 }
 
 // resp speaks RESP2, which every server does until it is sent HELLO.

@@ -1,0 +1,146 @@
+// Command bench measures reckon beside Redis and Valkey, and prints the ratios
+// as a Markdown table. Run it with `make bench`, on a quiet Linux machine.
+//
+// Each figure is the median of runs that alternate between the servers. Only
+// the server being measured is awake: the others are stopped with SIGSTOP, so
+// the work that one defers, such as a checkpoint or an AOF rewrite, lands in
+// its own next run. After each run, a sample of the totals must be exact.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A line of the table holds one piece of work against its goal.
+type line struct {
+	work    string
+	goal    goal
+	measure func(*lab) (comparison, error)
+}
+
+// rows lists the table. A row's number is its place here, from 1.
+func rows() [][]line {
+	return [][]line{
+		hotIncrement(),
+		spreadIncrement(),
+		fieldIncrement(),
+		unpipelinedIncrement(),
+		bufferedIncrement(),
+		reads(),
+		residentMemory(),
+		startUp(),
+		overHTTP(),
+		inProcess(),
+	}
+}
+
+// settings are what the flags choose.
+type settings struct {
+	runLength  time.Duration
+	runs       int
+	keys       int
+	idle       time.Duration
+	checkOneIn int
+	dir        string
+	profileDir string
+}
+
+func main() {
+	var s settings
+	chosen := flag.String("rows", "", "the rows to measure, as in 1,2 (default all)")
+	flag.DurationVar(&s.runLength, "run", 4*time.Second, "the length of one run")
+	flag.IntVar(&s.runs, "runs", 3, "runs of each server")
+	flag.IntVar(&s.keys, "keys", 10_000_000, "counters to preload; the smaller data sets have a tenth as many keys")
+	flag.DurationVar(&s.idle, "idle", 30*time.Second, "how long servers rest before their memory or start-up is measured")
+	flag.IntVar(&s.checkOneIn, "check", 1024, "check the total of one key in this many, the hottest among them")
+	flag.StringVar(&s.dir, "dir", "bin", "where the servers keep their files; it must be on a real disk")
+	flag.StringVar(&s.profileDir, "profile", "", "write a CPU profile of each of reckon's runs to this `directory`")
+	flag.Parse()
+
+	var err error
+	switch flag.Arg(0) {
+	case "":
+		err = run(s, *chosen)
+	case noOpServerArg:
+		err = serveNoOp()
+	default:
+		err = fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(s settings, chosen string) error {
+	table := rows()
+	numbers, err := parseRows(chosen, len(table))
+	switch {
+	case err != nil:
+		return err
+	case runtime.GOOS != "linux":
+		return errors.New("the benchmark reads /proc, so it needs Linux")
+	case s.runLength <= 0 || s.runs < 1 || s.checkOneIn < 1 || s.keys < 10:
+		return errors.New("-run, -runs and -check must be positive, and -keys at least 10")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	l, err := newLab(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	// More threads than the generator needs would spin on the server's cores.
+	runtime.GOMAXPROCS(max(runtime.NumCPU()/2, 1))
+
+	started, failures := time.Now(), 0
+	printHeading(s)
+	for _, number := range numbers {
+		for _, line := range table[number-1] {
+			l.work = line.work
+			result, err := line.measure(l)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if err != nil {
+				failures++
+				printFailure(number, line, err)
+				l.discardAll() // their state is unknown
+				continue
+			}
+			printLine(number, line, result)
+		}
+	}
+	fmt.Printf("\nMeasured in %s.\n", time.Since(started).Round(time.Second))
+	if failures > 0 {
+		return fmt.Errorf("%d of the measurements failed", failures)
+	}
+	return nil
+}
+
+func parseRows(list string, last int) (numbers []int, err error) {
+	if list == "" {
+		for number := 1; number <= last; number++ {
+			numbers = append(numbers, number)
+		}
+		return numbers, nil
+	}
+	for text := range strings.SplitSeq(list, ",") {
+		number, err := strconv.Atoi(text)
+		if err != nil || number < 1 || number > last {
+			return nil, fmt.Errorf("there is no row %q: they go from 1 to %d", text, last)
+		}
+		numbers = append(numbers, number)
+	}
+	return numbers, nil
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// clockTick is the unit of CPU time in /proc.
+const clockTick = 10 * time.Millisecond
+
+// usage is what a process and its forks have consumed.
+type usage struct {
+	cpu           time.Duration
+	residentBytes int // of the process alone
+	forks         int // that are still running
+}
+
+func usageOf(pid int) (usage, error) {
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return usage{}, err
+	}
+	var u usage
+	for _, process := range all {
+		stat, err := process.Stat()
+		switch {
+		case err != nil && process.PID == pid:
+			return usage{}, err
+		case stat.PID == pid:
+			u.residentBytes = stat.ResidentMemory()
+		case stat.PPID == pid:
+			u.forks++
+		default:
+			continue
+		}
+		u.cpu += time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * clockTick
+	}
+	return u, nil
+}
+
+// timed runs f, and returns the CPU time that a process and its forks took meanwhile.
+func timed(pid int, f func() error) (time.Duration, error) {
+	before, err := usageOf(pid)
+	if err != nil {
+		return 0, err
+	}
+	if err := f(); err != nil {
+		return 0, err
+	}
+	after, err := usageOf(pid)
+	return after.cpu - before.cpu, err
+}
+
+func processorName() string {
+	if proc, err := procfs.NewDefaultFS(); err == nil {
+		if cores, err := proc.CPUInfo(); err == nil && len(cores) > 0 && cores[0].ModelName != "" {
+			return cores[0].ModelName
+		}
+	}
+	return runtime.GOARCH
+}

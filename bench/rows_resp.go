@@ -1,0 +1,57 @@
+package main
+
+import "github.com/reckon/reckon/internal/load"
+
+func hotIncrement() []line {
+	return []line{{"durable INCR, one hot key", atLeast(2), race(lineUp(counters, durable, durable), workload{draw: load.Hot})}}
+}
+
+func spreadIncrement() []line {
+	servers := lineUp(counters, durable, durable)
+	return []line{
+		{"durable INCR, Zipf", atLeast(3), race(servers, workload{})},
+		{"durable INCR, uniform", atLeast(3), race(servers, workload{draw: load.Uniform})},
+	}
+}
+
+func fieldIncrement() []line {
+	return []line{{"durable HINCRBY", atLeast(2), race(lineUp(hashes, durable, durable), workload{})}}
+}
+
+func unpipelinedIncrement() []line {
+	goal := atLeast(1).and("no worse p99", func(ours, peer sample) bool { return ours.p99 <= peer.p99 })
+	return []line{{"durable INCR, no pipeline", goal, race(lineUp(counters, durable, durable), workload{pipeline: 1})}}
+}
+
+func bufferedIncrement() []line {
+	return []line{{"buffered INCR", atLeast(2), race(lineUp(counters, volatile, volatile), workload{})}}
+}
+
+// reads holds reckon's default class against peers that persist nothing.
+func reads() []line {
+	servers := lineUp(counters, durable, volatile)
+	return []line{
+		{"GET", atLeast(2), race(servers, workload{work: load.Commands{"GET {key}"}, readOnly: true})},
+		{"MGET of 50, no pipeline", atLeast(1.5), race(servers, workload{work: load.MGet(50), pipeline: 1, readOnly: true})},
+	}
+}
+
+// race measures the rate of one workload on every server.
+func race(setups []setup, w workload) func(*lab) (comparison, error) {
+	return raceUnlike(setups, w, w)
+}
+
+// raceUnlike is race for work that takes other commands on the peers than on reckon.
+func raceUnlike(setups []setup, ours, theirs workload) func(*lab) (comparison, error) {
+	return func(l *lab) (comparison, error) {
+		servers, err := l.servers(setups...)
+		if err != nil {
+			return comparison{}, err
+		}
+		contenders := []contender{servers[0].racer(ours)}
+		for _, peer := range servers[1:] {
+			contenders = append(contenders, peer.racer(theirs))
+		}
+		return compare(opsPerSecond, l.runs, contenders)
+	}
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+func printHeading(s settings) {
+	fmt.Printf("%d cores (%s), %s, %s keys, the median of %d runs of %s.\n\n",
+		runtime.NumCPU(), processorName(), runtime.Version(), humanize.Comma(int64(s.keys)), s.runs, s.runLength)
+	columns := []string{"#", "Work", "Ratio", "Goal", "Met", "reckon", "CPU/op", "p99", "Peer", "CPU/op", "p99", "Notes"}
+	printCells(columns...)
+	fmt.Println(strings.Repeat("| --- ", len(columns)) + "|")
+}
+
+func printLine(number int, l line, c comparison) {
+	met := "**no**"
+	if l.goal.met(c) {
+		met = "yes"
+	}
+	ours, peer := c.ours.median(), c.peers[0].median()
+	printCells(fmt.Sprint(number), l.work, fmt.Sprintf("%.2fx", c.ratio()), l.goal.text, met,
+		c.unit.format(ours.value), formatDuration(ours.cpuPerOp), formatDuration(ours.p99),
+		c.peers[0].name+" "+c.unit.format(peer.value), formatDuration(peer.cpuPerOp), formatDuration(peer.p99),
+		notes(c))
+}
+
+func printFailure(number int, l line, err error) {
+	printCells(fmt.Sprint(number), l.work, "", l.goal.text, "**failed**")
+	fmt.Fprintf(os.Stderr, "bench: %s: %v\n", l.work, err)
+}
+
+func printCells(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+// notes gives each contender's range, and what went on behind its runs.
+func notes(c comparison) string {
+	var all []string
+	for _, side := range append([]contender{c.ours}, c.peers...) {
+		note := side.name + " " + c.unit.format(side.samples[0].value)
+		if len(side.samples) > 1 {
+			note += " to " + c.unit.format(side.samples[len(side.samples)-1].value)
+		}
+		if side.background != "" {
+			var total int64
+			for _, s := range side.samples {
+				total += s.background
+			}
+			note += fmt.Sprintf(", %s: %d", side.background, total)
+		}
+		if allocs := side.median().allocsPerOp; allocs > 0 {
+			note += fmt.Sprintf(", allocations/op: %.4f", allocs)
+		}
+		all = append(all, note)
+	}
+	return strings.Join(all, "; ")
+}
+
+func (u unit) format(value float64) string {
+	switch u {
+	case bytesEach:
+		return fmt.Sprintf("%.1f B", value)
+	case seconds:
+		return fmt.Sprintf("%.2f s", value)
+	}
+	scaled, prefix := humanize.ComputeSI(value)
+	return fmt.Sprintf("%.4g%s/s", scaled, prefix)
+}
+
+// formatDuration keeps three digits.
+func formatDuration(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
+	step := time.Nanosecond
+	for d >= 1000*step {
+		step *= 10
+	}
+	return d.Round(step).String()
+}
