@@ -6,16 +6,10 @@ import "github.com/reckon/reckon/internal/cell"
 // may go on changing between the calls of CopyDue that follow.
 func (t *Table) BeginCheckpoint() {
 	for number := len(t.pages) - 1; number > 0; number-- {
-		if t.pages[number].dirtyBytes > 0 {
-			t.markDue(number)
+		if p := &t.pages[number]; p.dirtyBytes > 0 && !p.due {
+			p.due = true
+			t.duePages = append(t.duePages, number)
 		}
-	}
-}
-
-func (t *Table) markDue(number int) {
-	if !t.pages[number].due {
-		t.pages[number].due = true
-		t.duePages = append(t.duePages, number)
 	}
 }
 
@@ -23,6 +17,7 @@ func (t *Table) markDue(number int) {
 // there was such a page. The cells count as clean from now on, but stay in
 // memory until Stored is called, so the caller must not give up on the list.
 func (t *Table) CopyDue(list cell.List) (cell.List, bool) {
+	list, t.rescued = append(list, t.rescued...), nil
 	if len(t.duePages) == 0 {
 		return list, false
 	}

@@ -124,10 +124,6 @@ func (t *Table) kill(r ref) {
 // rewrite replaces a record by a new one elsewhere.
 func (t *Table) rewrite(hash uint64, old ref, flags byte, packedName, value []byte) {
 	moved := t.write(flags, packedName, value)
-	// A checkpoint that was to copy the old record must find the new one.
-	if t.pages[old.page()].due && t.record(old).has(dirty) {
-		t.markDue(moved.page())
-	}
 	t.kill(old)
 	s := t.shard(hash)
 	*s.at(s.locate(newSlot(hash, old))) = newSlot(hash, moved)

@@ -33,7 +33,7 @@ func (t *Table) pick(hand *int, suits func(*page) bool) int {
 		if *hand++; *hand >= len(t.pages) {
 			*hand = 0
 		}
-		if p := &t.pages[*hand]; len(p.data) > 0 && !p.inFlight && *hand != t.lastPage && suits(p) {
+		if p := &t.pages[*hand]; len(p.data) > 0 && !p.due && !p.inFlight && *hand != t.lastPage && suits(p) {
 			return *hand
 		}
 	}

@@ -9,7 +9,11 @@
 // Only Hash is safe for concurrent use.
 package table
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+
+	"github.com/reckon/reckon/internal/cell"
+)
 
 // MaxBytes is the most that a table may be allowed to grow to, with room to
 // spare: refs reach twice as far.
@@ -27,8 +31,9 @@ type Table struct {
 	freePages []int
 	lastPage  int
 
-	duePages    []int // a checkpoint's pages to copy
-	flownPages  []int // the pages that are in flight
+	duePages    []int     // a checkpoint's pages to copy
+	rescued     cell.List // and the cells that have moved out of them
+	flownPages  []int     // the pages that are in flight
 	evictHand   int
 	compactHand int
 
@@ -179,6 +184,10 @@ func (t *Table) Put(hash uint64, name, value []byte) (created bool) {
 		t.touch(p, rec, flags)
 		copy(old, value)
 	default:
+		if p.due && rec.has(dirty) {
+			// The running checkpoint would not find the record in its new place.
+			t.rescued, flags = t.rescued.Append(name, old), flags&^unstored
+		}
 		body := rec.body()
 		t.rewrite(hash, r, flags, body[:len(body)-len(old)], value)
 	}
