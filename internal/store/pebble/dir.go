@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -41,8 +42,12 @@ func Open(fs vfs.FS, path string, cacheBytes int64, logger *slog.Logger) (_ *Dir
 	if d.lock, err = fs.Lock(fs.PathJoin(path, "LOCK")); err != nil {
 		return nil, fmt.Errorf("cannot lock %s; is another reckon using it? %w", path, err)
 	}
-	if d.Store, err = openStore(fs, fs.PathJoin(path, "store"), cacheBytes, logger); err == nil {
-		d.Journal, err = openJournal(fs, fs.PathJoin(path, "journal"), logger)
+	// The journal is made first, so a store without one has lost it. The store
+	// itself cannot tell: until its first checkpoint it looks like a new one.
+	store := fs.PathJoin(path, "store")
+	_, noStore := fs.Stat(store)
+	if d.Journal, err = openJournal(fs, fs.PathJoin(path, "journal"), noStore == nil, logger); err == nil {
+		d.Store, err = openStore(fs, store, cacheBytes, logger)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -62,11 +67,29 @@ func makeDir(fs vfs.FS, path string) error {
 	if err := fs.MkdirAll(path, 0o700); err != nil {
 		return err
 	}
-	dir, err := fs.OpenDir(parent)
+	return syncDir(fs, parent)
+}
+
+func syncDir(fs vfs.FS, path string) error {
+	dir, err := fs.OpenDir(path)
 	if err != nil {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// orderedMarkers syncs a directory before Pebble puts a marker in it. Pebble
+// syncs a new manifest's name only together with the marker that points to it,
+// and a power loss that kept just the marker would leave nothing to open.
+type orderedMarkers struct{ vfs.FS }
+
+func (fs orderedMarkers) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if strings.HasPrefix(fs.PathBase(path), "marker.") {
+		if err := syncDir(fs, fs.PathDir(path)); err != nil {
+			return nil, err
+		}
+	}
+	return fs.FS.Create(path, category)
 }
 
 // Space returns the free and the total bytes of the directory's disk.
@@ -89,7 +112,7 @@ func (d *Dir) Close() (err error) {
 // openDB opens a database with what both have in common, and checks its format version.
 func openDB(fs vfs.FS, path string, options *pebble.Options, logger *slog.Logger) (_ *pebble.DB, err error) {
 	defer recoverFatal(&err)
-	options.FS, options.Logger = fs, pebbleLogger{logger}
+	options.FS, options.Logger = orderedMarkers{fs}, pebbleLogger{logger}
 	// This format marks what was synced, which tells a damaged log from one that a crash cut short.
 	options.FormatMajorVersion = pebble.FormatTableFormatV6
 	options.EventListener = &pebble.EventListener{
@@ -99,6 +122,9 @@ func openDB(fs vfs.FS, path string, options *pebble.Options, logger *slog.Logger
 		},
 	}
 	db, err := pebble.Open(path, options)
+	if errors.Is(err, pebble.ErrDBDoesNotExist) || pebble.IsCorruptionError(err) {
+		return nil, fmt.Errorf("%s is missing or damaged; restore the whole data directory from a copy: %w", path, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}

@@ -29,8 +29,8 @@ type Journal struct {
 	failure error
 }
 
-func openJournal(fs vfs.FS, path string, logger *slog.Logger) (*Journal, error) {
-	options := &pebble.Options{CacheSize: 1 << 20, MemTableSize: 4 << 20, MemTableStopWritesThreshold: 4}
+func openJournal(fs vfs.FS, path string, mustExist bool, logger *slog.Logger) (*Journal, error) {
+	options := &pebble.Options{CacheSize: 1 << 20, MemTableSize: 4 << 20, MemTableStopWritesThreshold: 4, ErrorIfNotExists: mustExist}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	options.Levels[0].BlockSize = 64 << 10
 	options.TargetFileSizes[0] = 16 << 20

@@ -32,8 +32,6 @@ type Store struct {
 	fs      vfs.FS
 	staging string // where tables are written before Pebble takes them
 	options *pebble.Options
-	// failure is that of a Commit, after which Pebble takes no more.
-	failure error
 
 	// GrowCache lets the cache grow to its full size.
 	GrowCache func()
@@ -45,7 +43,7 @@ func openStore(fs vfs.FS, path string, cacheBytes int64, logger *slog.Logger) (*
 	defer cache.Unref()
 	options := &pebble.Options{
 		Cache: cache,
-		// Cells arrive as whole tables; the memtable only ever holds the position.
+		// Cells arrive as whole tables; the memtable only ever holds the format version.
 		MemTableSize: 256 << 10,
 		// Each chunk of a checkpoint overlaps all the others. Merging many at once rewrites less.
 		L0CompactionThreshold: 16,
@@ -103,9 +101,6 @@ func (s *Store) Range(from, to []byte, limit int) (cell.List, error) {
 // Write implements ledger.Store. The cells are sorted already, so they go
 // straight into tables, past Pebble's log and memtable.
 func (s *Store) Write(cells cell.Sorted) error {
-	if s.failure != nil {
-		return s.failure
-	}
 	// A crash may have left a table here that is also linked into the store.
 	if err := s.fs.RemoveAll(s.staging); err != nil {
 		return err
@@ -142,12 +137,11 @@ func (s *Store) writeTable(path string, cells cell.Sorted, next int) (end int, e
 	return next, errors.Join(err, table.Close())
 }
 
-// Commit implements ledger.Store.
+// Commit implements ledger.Store. The position arrives as a table, like the
+// cells. Pebble takes damage to its list of tables for the list's end, and the
+// position must then fall back with the cells, so that the journal makes them good.
 func (s *Store) Commit(through ledger.Position) error {
-	if s.failure == nil {
-		s.failure = setDurably(s.db, []byte(positionKey), strconv.AppendUint(nil, uint64(through), 10))
-	}
-	return s.failure
+	return s.Write(cell.Sort(cell.List(nil).Append([]byte(positionKey), strconv.AppendUint(nil, uint64(through), 10))))
 }
 
 // Committed implements ledger.Store.
