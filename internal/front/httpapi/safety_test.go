@@ -1,0 +1,111 @@
+package httpapi
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon/internal/op"
+)
+
+func TestEveryRouteButTheHealthChecksNeedsTheToken(t *testing.T) {
+	s := start(t, Options{Token: "s3cret"})
+	for _, r := range s.server.allRoutes() {
+		line := r.method + " " + r.path
+		if r.path == "/healthz" || r.path == "/readyz" {
+			s.expect(`{"ok":true}`, line, "")
+			continue
+		}
+		for _, header := range []string{"Accept: */*", "Authorization: Bearer", "Authorization: Bearer s3cre", "Authorization: Basic s3cret"} {
+			got := s.refuse(401, `"code":"unauthorized"`, line, `{"key":"a"}`, header)
+			if got.header.Get("WWW-Authenticate") == "" || strings.Contains(got.body, "s3cre") {
+				t.Errorf("%s got %v %s", line, got.header, got.body)
+			}
+		}
+	}
+	s.expect(`{"value":1}`, add, `{"key":"a"}`, "Authorization: bearer s3cret", "Host: counts.example")
+}
+
+func TestWebPagesAreRefused(t *testing.T) {
+	s := start(t, Options{})
+	for _, r := range s.server.allRoutes() {
+		for _, header := range []string{
+			"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site",
+			"Origin: https://page.example", "Origin: http://127.0.0.1:1", "Origin: null",
+			"Host: page.example", "Host: localhost.page.example", "Host: 127.0.0.1.page.example:80", "Host: 0.0.0.0",
+		} {
+			s.refuse(403, `"code":"forbidden"`, r.method+" "+r.path, `{"key":"a"}`, header)
+		}
+	}
+	s.expectNoKeys()
+	for _, header := range []string{"Host: localhost:7380", "Host: [::1]:7380", "Host: 127.0.0.1", "Sec-Fetch-Site: none", "Origin: http://" + s.address} {
+		s.expect(`{"changed":false}`, remove, `{"key":"a"}`, header)
+	}
+}
+
+// dial opens a connection and sends text on it.
+func (s *site) dial(text string) net.Conn {
+	conn, err := net.Dial("tcp", s.address)
+	check(s.t, err)
+	s.t.Cleanup(func() { _ = conn.Close() })
+	check(s.t, conn.SetDeadline(time.Now().Add(30*time.Second)))
+	_, err = io.WriteString(conn, text)
+	check(s.t, err)
+	return conn
+}
+
+// expectLastWords reads until the server closes conn.
+func expectLastWords(t *testing.T, conn net.Conn, want string) {
+	t.Helper()
+	if got, err := io.ReadAll(conn); err != nil || !strings.Contains(string(got), want) {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func postHeaders(length int) string {
+	return fmt.Sprintf("POST /v1/add HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", length)
+}
+
+func TestAnOversizedBodyIsRefusedBeforeItIsSent(t *testing.T) {
+	expectLastWords(t, start(t, Options{}).dial(postHeaders(op.MaxRequestBytes+1)), `"code":"too_large"`)
+}
+
+func TestSlowClientsAreDroppedAndBlockNoOne(t *testing.T) {
+	s := newSite(t)
+	server := NewServer(s.node, Options{})
+	server.http.ReadHeaderTimeout, server.http.ReadTimeout = 500*time.Millisecond, 500*time.Millisecond
+	s.serve(server)
+
+	silent, stalled := s.dial(""), s.dial(postHeaders(op.MaxRequestBytes)+`{"key":"a"}`)
+	s.expect(`{"value":1}`, add, `{"key":"b"}`)
+	expectLastWords(t, silent, "")
+	expectLastWords(t, stalled, `"code":"timeout"`)
+	s.expect(`{"counts":[{"key":"a","value":0}]}`, counts, `{"key":"a"}`)
+}
+
+func TestConnectionsPastTheCapAreToldWhy(t *testing.T) {
+	s := start(t, Options{MaxConnections: 1})
+	awaitConnections := func(n int) {
+		for s.server.Connections() != n {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	held := []net.Conn{s.dial("")}
+	s.refuse(http.StatusServiceUnavailable, "limit of 1 HTTP connections", add, `{"key":"a"}`)
+	awaitConnections(1)
+
+	for range spareConnections {
+		held = append(held, s.dial(""))
+	}
+	expectLastWords(t, s.dial(""), "")
+
+	for _, conn := range held {
+		check(t, conn.Close())
+	}
+	awaitConnections(0)
+	s.expect(`{"value":1}`, add, `{"key":"a"}`)
+}
