@@ -1,0 +1,323 @@
+package crash
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/node"
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/standalone"
+	"github.com/reckon/reckon/test/sim"
+)
+
+// failing fails the chosen operations on the files under a part of the data directory.
+func failing(part string, chosen func(errorfs.Op) bool) sim.Hook {
+	return func(o errorfs.Op) error {
+		if strings.HasPrefix(o.Path, sim.Dir+"/"+part) && chosen(o) {
+			return syscall.EIO
+		}
+		return nil
+	}
+}
+
+func isWrite(o errorfs.Op) bool { return o.Kind == errorfs.OpFileWrite }
+func isRead(o errorfs.Op) bool  { return o.Kind == errorfs.OpFileReadAt }
+
+func expect(t *testing.T, n *node.Node, o op.Op, want sim.Outcome) {
+	t.Helper()
+	if diff := diffOutcomes([]op.Op{o}, sim.Run(n, o), []sim.Outcome{want}); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func value(n int64) sim.Outcome { return sim.Outcome{Value: n, Hit: true} }
+
+// fill makes each of count long keys one more than its number.
+func fill(t *testing.T, n *node.Node, count int) sim.Keys {
+	t.Helper()
+	keys := sim.Keys{}
+	for first := 0; first < count; first += 50 {
+		var ops []op.Op
+		for i := first; i < first+50; i++ {
+			ops = append(ops, sim.Add(sim.LongKey("long:", i), int64(i+1)))
+			keys[sim.LongKey("long:", i)] = sim.Key{Kind: op.Counter, Value: int64(i + 1)}
+		}
+		for _, got := range sim.Run(n, ops...) {
+			if got.Refused != "" {
+				t.Fatalf("a write was refused: %+v", got)
+			}
+		}
+	}
+	return keys
+}
+
+func expectKeys(t *testing.T, n *node.Node, want sim.Keys) {
+	t.Helper()
+	got, err := sim.Observe(n)
+	must(t, err)
+	if diff := got.Diff(want); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func TestFailedJournalIsNeverAcknowledged(t *testing.T) {
+	for name, chosen := range map[string]func(errorfs.Op) bool{"fsync": sim.IsSync, "write": isWrite} {
+		t.Run(name, func(t *testing.T) {
+			disk := sim.NewDisk()
+			n := sim.Open(t, sim.Roomy(disk))
+			client := reckon.NewClient(n)
+			expect(t, n, sim.Add("orders", 5), value(5))
+			must(t, client.Tally(t.Context(), "buffered:views", 1))
+			must(t, client.Flush(t.Context()))
+
+			disk.SetHook(failing("journal", chosen))
+			doubtful := sim.WithID("r1", sim.Add("orders", 1))
+			expect(t, n, doubtful, sim.Outcome{Refused: op.Unavailable, Unknown: true})
+
+			// A later fsync that works says nothing of the one that failed.
+			disk.SetHook(nil)
+			for _, o := range []op.Op{doubtful, sim.Get("orders"), sim.Get("new"), sim.Add("new", 1), sim.Get("buffered:views"), {Code: op.KeyCount}} {
+				expect(t, n, o, sim.Outcome{Refused: op.Unavailable})
+			}
+			sim.Eventually(t, "Tally is refused", func() bool {
+				return errors.Is(client.Tally(t.Context(), "buffered:views", 1), reckon.ErrUnavailable)
+			})
+			if problem := n.Status().Problem; !strings.Contains(problem, "restart") {
+				t.Errorf("the status does not say what to do: %q", problem)
+			}
+			if client.Flush(t.Context()) == nil || client.Close() == nil {
+				t.Error("Flush or Close reported success")
+			}
+
+			for _, percent := range []int{0, 100} {
+				n := sim.Open(t, sim.Roomy(disk.AfterPowerLoss(percent, 0)))
+				expect(t, n, doubtful, value(6))
+				expect(t, n, sim.Get("orders"), value(6))
+			}
+		})
+	}
+}
+
+func TestFailedStoreReadIsAnErrorNotAZero(t *testing.T) {
+	disk := sim.NewDisk()
+	n := sim.Open(t, sim.Cramped(disk))
+	want := fill(t, n, 2000)
+	must(t, n.Close())
+	n = sim.Open(t, sim.Cramped(disk)) // with a cold cache
+
+	disk.SetHook(failing("store", isRead))
+	refused := 0
+	for name, key := range want {
+		got := sim.Run(n, sim.Get(name))[0]
+		if got.Equal(sim.Outcome{Refused: op.Unavailable}) {
+			refused++
+			expect(t, n, sim.Add(name, 1), sim.Outcome{Refused: op.Unavailable})
+		} else if !got.Equal(value(key.Value)) {
+			t.Fatalf("%.20q reads as %+v, want %d or an error", name, got, key.Value)
+		}
+	}
+	if refused == 0 {
+		t.Fatal("no read went to the store")
+	}
+	if keys, err := sim.Scan(n, ""); err == nil && len(keys) != len(want) {
+		t.Errorf("a scan gave %d keys and no error", len(keys))
+	}
+
+	disk.SetHook(nil)
+	expectKeys(t, n, want)
+}
+
+func TestFailedCheckpointsRefuseWritesAndDropNothing(t *testing.T) {
+	disk := sim.NewDisk()
+	n := sim.Open(t, sim.Cramped(disk))
+	disk.SetHook(failing("store.new", sim.IsSync))
+	want := sim.Keys{}
+	for i := 0; ; i++ {
+		name := sim.LongKey("long:", i)
+		if got := sim.Run(n, sim.Add(name, 7))[0]; got.Equal(sim.Outcome{Refused: op.Full}) {
+			break
+		} else if !got.Equal(value(7)) || i > 5000 {
+			t.Fatalf("write %d gave %+v, want it refused as full by now", i, got)
+		}
+		want[name] = sim.Key{Kind: op.Counter, Value: 7}
+	}
+	expectKeys(t, n, want)
+
+	disk.SetHook(nil)
+	sim.Eventually(t, "writes are taken again", func() bool { return sim.Run(n, sim.Add("after", 1))[0].Refused == "" })
+	want["after"] = sim.Key{Kind: op.Counter, Value: 1}
+	expectKeys(t, n, want)
+	expectKeys(t, sim.Open(t, sim.Cramped(disk.AfterPowerLoss(0, 0))), want)
+}
+
+func TestNearlyFullDisk(t *testing.T) {
+	disk := sim.NewDisk()
+	n := sim.Open(t, sim.Cramped(disk))
+	client := reckon.NewClient(n)
+	want := fill(t, n, 1000)
+	order := sim.WithID("r1", sim.Add("orders", 5))
+	expect(t, n, order, value(5))
+	views, tallied := client.Counter("buffered:views"), int64(1)
+	must(t, views.Tally(t.Context(), 1))
+
+	disk.SetFree(10 << 20)
+	sim.Eventually(t, "Tally is refused", func() bool {
+		err := views.Tally(t.Context(), 1)
+		if err == nil {
+			tallied++
+		}
+		return errors.Is(err, reckon.ErrFull)
+	})
+	refused := sim.WithID("r2", sim.Add("orders", 1))
+	for _, o := range []op.Op{refused, sim.Set("new", 1), sim.OnField("f", sim.Add("new", 1)), sim.Add("eventual:a", 1), sim.Add("buffered:a", 1)} {
+		expect(t, n, o, sim.Outcome{Refused: op.Full})
+	}
+	if problem := n.Status().Problem; !strings.Contains(problem, "disk") {
+		t.Errorf("the status does not name the disk: %q", problem)
+	}
+	expect(t, n, order, value(5))
+	expect(t, n, sim.Delete(sim.LongKey("long:", 0)), sim.Outcome{Hit: true})
+	delete(want, sim.LongKey("long:", 0))
+	want["orders"], want["buffered:views"] = sim.Key{Kind: op.Counter, Value: 5}, sim.Key{Kind: op.Counter, Value: tallied}
+	expectKeys(t, n, want)
+
+	must(t, n.Close())
+	n = sim.Open(t, sim.Cramped(disk))
+	expect(t, n, refused, sim.Outcome{Refused: op.Full})
+	expectKeys(t, n, want)
+
+	disk.SetFree(sim.DiskBytes)
+	sim.Eventually(t, "the node has no problem", func() bool { return n.Status().Problem == "" })
+	expect(t, n, refused, value(6)) // the refusal was not remembered
+	must(t, reckon.NewClient(n).Tally(t.Context(), "buffered:views", 1))
+	expect(t, n, sim.Get("buffered:views"), value(tallied+1))
+}
+
+// closedNode returns the disk of a node that was filled and closed, and what it held.
+func closedNode(t *testing.T, options func(*sim.Disk) standalone.Options) (*sim.Disk, sim.Keys) {
+	t.Helper()
+	disk := sim.NewDisk()
+	n := sim.Open(t, options(disk))
+	keys := fill(t, n, 1000)
+	must(t, n.Close())
+	return disk, keys
+}
+
+func expectRefusal(t *testing.T, disk *sim.Disk, advice string) {
+	t.Helper()
+	for range 2 { // the first attempt must not paper over the fault for the second
+		n, err := standalone.Open(sim.Roomy(disk))
+		if err == nil {
+			defer n.Close()
+			t.Fatalf("the node started, with %d keys", n.Status().Keys)
+		}
+		if !strings.Contains(err.Error(), advice) {
+			t.Fatalf("the error does not say %q: %v", advice, err)
+		}
+	}
+}
+
+func TestMissingDirectory(t *testing.T) {
+	for name, options := range map[string]func(*sim.Disk) standalone.Options{"before a checkpoint": sim.Roomy, "after checkpoints": sim.Cramped} {
+		t.Run("journal "+name, func(t *testing.T) {
+			disk, _ := closedNode(t, options)
+			must(t, disk.RemoveAll(sim.Dir+"/journal"))
+			expectRefusal(t, disk, "restore")
+		})
+		t.Run("store "+name+", while the journal is whole", func(t *testing.T) {
+			disk, want := closedNode(t, options)
+			must(t, disk.RemoveAll(sim.Dir+"/store"))
+			expectKeys(t, sim.Open(t, options(disk)), want)
+		})
+	}
+	t.Run("store, once the journal is trimmed", func(t *testing.T) {
+		disk, _ := closedNode(t, sim.Cramped)
+		edit(t, disk, "journal", func(db *pebble.DB) error {
+			return db.DeleteRange([]byte("j"), []byte("j\x00\x00\x00\x00\x00\x00\x00\x02"), pebble.Sync)
+		})
+		must(t, disk.RemoveAll(sim.Dir+"/store"))
+		expectRefusal(t, disk, "restore")
+	})
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	for _, part := range []string{"store", "journal"} {
+		t.Run(part, func(t *testing.T) {
+			disk, _ := closedNode(t, sim.Cramped)
+			edit(t, disk, part, func(db *pebble.DB) error { return db.Set([]byte("\x00format"), []byte("999"), pebble.Sync) })
+			expectRefusal(t, disk, "format version 999")
+			expectRefusal(t, disk, "newer")
+		})
+	}
+}
+
+type quiet struct{ pebble.Logger }
+
+func (quiet) Infof(string, ...any) {}
+
+func edit(t *testing.T, disk *sim.Disk, part string, change func(*pebble.DB) error) {
+	t.Helper()
+	db, err := pebble.Open(sim.Dir+"/"+part, &pebble.Options{FS: disk, Logger: quiet{pebble.DefaultLogger}})
+	must(t, err)
+	must(t, errors.Join(change(db), db.Close()))
+}
+
+// TestDamagedFile spoils each file in turn. The node may not need that file,
+// but if it does, it must say so and never give a wrong count.
+func TestDamagedFile(t *testing.T) {
+	intact, want := closedNode(t, sim.Cramped)
+	noticed := map[string]bool{}
+	for _, part := range []string{"store", "journal"} {
+		files, err := intact.List(sim.Dir + "/" + part)
+		must(t, err)
+		for _, file := range files {
+			t.Run(part+"/"+file, func(t *testing.T) {
+				disk := intact.AfterPowerLoss(100, 0)
+				spoil(t, disk, fmt.Sprint(sim.Dir, "/", part, "/", file))
+				var said strings.Builder
+				options := sim.Cramped(disk)
+				options.Logger = slog.New(slog.NewTextHandler(&said, nil))
+				n, err := standalone.Open(options)
+				var got sim.Keys
+				if err == nil {
+					got, err = sim.Observe(n)
+					err = errors.Join(err, n.Close())
+				}
+				if err != nil {
+					if noticed[part] = true; !strings.Contains(err.Error()+said.String(), "restore") {
+						t.Errorf("neither the error nor the log says to restore a copy: %v", err)
+					}
+				} else if diff := got.Diff(want); diff != "" {
+					t.Errorf("no error, and wrong counts:\n%s", diff)
+				}
+			})
+		}
+	}
+	if !noticed["store"] || !noticed["journal"] {
+		t.Errorf("damage was noticed only in %v", noticed)
+	}
+}
+
+// spoil flips a byte a third of the way into a file.
+func spoil(t *testing.T, disk *sim.Disk, path string) {
+	t.Helper()
+	file, err := disk.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+	must(t, err)
+	defer file.Close()
+	content, err := io.ReadAll(file)
+	must(t, err)
+	if at := len(content) / 3; at > 0 {
+		_, err = file.WriteAt([]byte{^content[at]}, int64(at))
+		must(t, err)
+	}
+}
