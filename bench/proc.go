@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"regexp"
 	"runtime"
 	"time"
 
@@ -53,11 +55,13 @@ func timed(pid int, f func() error) (time.Duration, error) {
 	return after.cpu - before.cpu, err
 }
 
+var modelName = regexp.MustCompile(`model name\s*: (.+)`)
+
+// processorName does without procfs.CPUInfo, which compiles only for Linux.
 func processorName() string {
-	if proc, err := procfs.NewDefaultFS(); err == nil {
-		if cores, err := proc.CPUInfo(); err == nil && len(cores) > 0 && cores[0].ModelName != "" {
-			return cores[0].ModelName
-		}
+	info, err := os.ReadFile("/proc/cpuinfo")
+	if match := modelName.FindSubmatch(info); err == nil && match != nil {
+		return string(match[1])
 	}
 	return runtime.GOARCH
 }
