@@ -184,6 +184,8 @@ func TestServeRefusesBadOptionsBeforeTouchingTheDisk(t *testing.T) {
 		"--token t\n":            "line break",
 		"--max-memory lots":      "must be a size",
 		"--max-connections 0":    "at least 1",
+		"--config=":              "--config is empty",
+		"--token=":               "--token is empty",
 		"--max-memory 512":       "at least 64 MiB",
 		"--config " + dir:        "cannot read the config file",
 		"--config " + writeConfig(t, "\ncolour = 1"): `reckon.toml:2: unknown setting "colour"`,

@@ -45,6 +45,12 @@ func newServeCommand() *cobra.Command {
 		Short: "Run a server",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// An unset shell variable must not quietly drop the rules or the token.
+			for name, value := range givenFlags(cmd.Flags(), "config", "data", "resp", "http", "token") {
+				if value == "" {
+					return exitf(exitUsage, "--%s is empty", name)
+				}
+			}
 			// The signals stay caught to the end, so that a second one cannot cut the flush short.
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
@@ -153,21 +159,18 @@ func (o *serveOptions) check() ([]*port, error) {
 	if least := byteSize(standalone.MinMemory); o.maxMemory != 0 && o.maxMemory < least {
 		return nil, exitf(exitUsage, "--max-memory is %s, but must be at least %s", &o.maxMemory, &least)
 	}
-	if o.data == "" {
-		return nil, exitf(exitUsage, "--data must name a directory")
-	}
 	if err := checkToken(o.token); err != nil {
 		return nil, err
 	}
 	var ports []*port
 	for _, flag := range []struct{ name, address string }{{"resp", o.resp}, {"http", o.http}, {"profile", o.profile}} {
-		if flag.name == "profile" && flag.address == "" {
+		if flag.address == "" {
 			continue
 		}
 		// The resolved address is both checked and bound, so a name cannot change in between.
 		address, err := net.ResolveTCPAddr("tcp", flag.address)
 		switch {
-		case err != nil || flag.address == "":
+		case err != nil:
 			return nil, exitf(exitUsage, "--%s %q is not a known host and a port, such as %s", flag.name, flag.address, defaultHTTPAddress)
 		case address.IP.IsLoopback():
 		case flag.name == "profile":
