@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// Rules give keys their settings by prefix. The longest prefix wins.
 	Rules []Rule
+	// TimeZone says where days begin, as in "Asia/Shanghai". The default is UTC.
+	TimeZone string
 	// ConfigFile names a TOML file to read the settings from instead.
 	ConfigFile string
 	// MaxMemory is the bytes that the node may use, at least 64 MiB. The default
@@ -38,6 +40,19 @@ const (
 	Buffered Class = "buffered"
 )
 
+// VisitorCounting is a way of counting distinct visitors.
+type VisitorCounting string
+
+const (
+	// BySketch estimates them, to within about 1%, in at most 12 KB a day.
+	BySketch VisitorCounting = "sketch"
+	// BySet counts them exactly, in about 40 bytes each.
+	BySet VisitorCounting = "set"
+)
+
+// Duration is a length of time as the config file writes it, such as "30m" or "7d".
+type Duration string
+
 // A Rule is a [[rule]] section of the config file.
 type Rule struct {
 	Prefix string `toml:"prefix"`
@@ -47,6 +62,19 @@ type Rule struct {
 	Max *int64 `toml:"max,omitempty"`
 	// MaxKeys, unless 0, caps the number of keys under the rule.
 	MaxKeys int64 `toml:"max_keys,omitempty"`
+
+	// Visitors is how they are counted. The default is [BySketch].
+	Visitors VisitorCounting `toml:"visitors,omitempty"`
+	// KeepVisitors is for how long daily visitors are kept, in whole days. The default is 90.
+	KeepVisitors Duration `toml:"keep_visitors,omitempty"`
+	// RepeatWindow, unless 0, is the time in which a visitor's views count once.
+	RepeatWindow Duration `toml:"repeat_window,omitempty"`
+	// History keeps what is added in each hour and day.
+	History bool `toml:"history,omitempty"`
+	// KeepHistory is for how long that is kept, in whole days. The default is 400.
+	KeepHistory Duration `toml:"keep_history,omitempty"`
+	// Top ranks the keys under the prefix.
+	Top bool `toml:"top,omitempty"`
 }
 
 // Open opens the data directory dir, creating it if need be, and recovers
@@ -66,11 +94,12 @@ func Open(dir string, options Options) (*reckon.Client, error) {
 func (o Options) config() (*config.Config, error) {
 	if o.ConfigFile == "" {
 		return config.FromStruct("embedded.Options", struct {
-			Rules []Rule `toml:"rule,omitempty"`
-		}{o.Rules})
+			TimeZone string `toml:"timezone,omitempty"`
+			Rules    []Rule `toml:"rule,omitempty"`
+		}{o.TimeZone, o.Rules})
 	}
-	if len(o.Rules) > 0 {
-		return nil, errors.New("embedded.Options has both Rules and ConfigFile; set one")
+	if len(o.Rules) > 0 || o.TimeZone != "" {
+		return nil, errors.New("embedded.Options has both ConfigFile and Rules or TimeZone; set one or the other")
 	}
 	return config.Load(o.ConfigFile)
 }

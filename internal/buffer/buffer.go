@@ -66,7 +66,7 @@ func (b *Buffer) Add(ctx context.Context, key string, delta int64) *op.Error {
 	text := []byte(key)
 	ops := []op.Op{
 		{Code: op.Add, Kind: op.Counter, Key: text, Amount: delta},
-		{Code: op.Inspect, Flags: op.Joined, Key: text},
+		{Code: op.Mergeable, Flags: op.Joined, Key: text},
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -77,8 +77,7 @@ func (b *Buffer) Add(ctx context.Context, key string, delta int64) *op.Error {
 	if ops[0].Err != nil {
 		return ops[0].Err
 	}
-	// A sum that arrived after its key had expired would bring the key back for good.
-	if ops[1].Value == op.NoExpiry && leasable(ops[0].Value) && len(b.all) < b.maxLeases && !b.refusing.Load() {
+	if ops[1].Found && leasable(ops[0].Value) && len(b.all) < b.maxLeases && !b.refusing.Load() {
 		granted := &lease{key: strings.Clone(key)}
 		if _, had := b.leases.LoadOrStore(granted.key, granted); !had {
 			b.all = append(b.all, granted)

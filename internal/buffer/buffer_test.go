@@ -26,7 +26,7 @@ func (s *sink) apply(_ context.Context, ops []op.Op) {
 			s.totals[string(o.Key)] += o.Amount
 			o.Result = op.Result{Value: s.totals[string(o.Key)]}
 		case string(o.Key) != s.expiring:
-			o.Result = op.Result{Value: op.NoExpiry}
+			o.Result = op.Result{Found: true}
 		}
 	}
 }

@@ -64,6 +64,12 @@ func (l List) All() iter.Seq[Cell] {
 	}
 }
 
+// FirstName returns the name of the first cell.
+func (l List) FirstName() []byte {
+	name, _ := l.text(0)
+	return name
+}
+
 func (l List) at(offset int) (c Cell, next int) {
 	c.Name, offset = l.text(offset)
 	c.Value, next = l.text(offset)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -39,19 +40,34 @@ func Parse(name string, text []byte) (*Config, error) {
 
 	top := table{file: name, values: values, place: locate(text)}
 	var rules []*Rule
+	zone := time.UTC
 	for _, setting := range top.settings() {
 		var err error
 		switch setting {
 		case "rule":
 			rules, err = readRules(top)
+		case "timezone":
+			if zone, err = readZone(values[setting]); err != nil {
+				err = top.errorf(setting, "%w", err)
+			}
 		default:
-			err = top.errorf(setting, "unknown setting %q; the file holds only [[rule]] sections", setting)
+			err = top.errorf(setting, "unknown setting %q; the file holds only timezone and [[rule]] sections", setting)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return newConfig(rules), nil
+	return newConfig(rules, zone), nil
+}
+
+func readZone(value any) (*time.Location, error) {
+	name, _ := value.(string)
+	// "Local" would move the days whenever the data moved to another machine.
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" || name == "Local" {
+		return nil, fmt.Errorf(`timezone is %q, but must be a name such as "UTC" or "Asia/Shanghai"`, fmt.Sprint(value))
+	}
+	return zone, nil
 }
 
 func readRules(top table) ([]*Rule, error) {
@@ -93,40 +109,6 @@ func readRule(section table) (*Rule, error) {
 		return nil, section.errorf("min", "min %d is above max %d", rule.Min, rule.Max)
 	}
 	return rule, nil
-}
-
-func (r *Rule) set(setting string, value any) error {
-	const text, number = "text in quotes", "a whole number without quotes"
-	switch setting {
-	case "prefix":
-		return assign(&r.Prefix, setting, value, text)
-	case "class":
-		var name string
-		if err := assign(&name, setting, value, text); err != nil {
-			return err
-		}
-		return r.Class.UnmarshalText([]byte(name))
-	case "min":
-		return assign(&r.Min, setting, value, number)
-	case "max":
-		return assign(&r.Max, setting, value, number)
-	case "max_keys":
-		if err := assign(&r.MaxKeys, setting, value, number); err != nil || r.MaxKeys > 0 {
-			return err
-		}
-		return errors.New("max_keys must be at least 1; leave it out for no cap")
-	default:
-		return fmt.Errorf("unknown setting %q; a rule takes prefix, class, min, max and max_keys", setting)
-	}
-}
-
-func assign[T any](target *T, setting string, value any, wanted string) error {
-	typed, ok := value.(T)
-	if !ok {
-		return fmt.Errorf("%s must be %s", setting, wanted)
-	}
-	*target = typed
-	return nil
 }
 
 // A table is the top level of the file or one of its sections.

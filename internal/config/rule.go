@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 )
 
 // Class says when a write to a key is acknowledged.
@@ -44,30 +45,64 @@ type Rule struct {
 	// MaxKeys caps the number of keys under the rule; 0 means no cap.
 	MaxKeys int64
 
+	// ExactVisitors counts visitors by set rather than by sketch.
+	ExactVisitors bool
+	// KeepVisitors and KeepHistory are how many days before today are kept.
+	KeepVisitors, KeepHistory int
+	// RepeatWindow, unless 0, is the time in which a visitor's views count once.
+	RepeatWindow time.Duration
+	History      bool
+	Top          bool
+
+	// Rankings are the prefixes whose top lists hold the rule's keys: its own,
+	// and those of the rules that enclose it.
+	Rankings []string
+
 	// parent is the rule with the longest prefix that this one's starts with.
 	parent *Rule
 }
 
-func defaultRule() *Rule { return &Rule{Min: math.MinInt64, Max: math.MaxInt64} }
+// maxHourlyDays is how many days before today keep their history by the hour.
+const maxHourlyDays = 90
+
+func defaultRule() *Rule {
+	return &Rule{Min: math.MinInt64, Max: math.MaxInt64, KeepVisitors: 90, KeepHistory: 400}
+}
+
+// KeepHours is KeepHistory for the history by the hour.
+func (r *Rule) KeepHours() int { return min(r.KeepHistory, maxHourlyDays) }
+
+// KeepsDays reports whether each day's total is kept, for history or for top lists.
+func (r *Rule) KeepsDays() bool { return r.History || len(r.Rankings) > 0 }
+
+// Parent returns the rule that would apply to this one's keys without it, or nil.
+func (r *Rule) Parent() *Rule { return r.parent }
 
 // Config is a checked config file. It never changes.
 type Config struct {
+	Calendar Calendar
 	// rules is sorted by prefix, and starts with the empty one.
 	rules []*Rule
 }
 
 // Default returns the config of a node without a file: every key is strong.
-func Default() *Config { return newConfig(nil) }
+func Default() *Config { return newConfig(nil, time.UTC) }
 
-func newConfig(rules []*Rule) *Config {
+func newConfig(rules []*Rule, zone *time.Location) *Config {
 	if !slices.ContainsFunc(rules, func(r *Rule) bool { return r.Prefix == "" }) {
 		rules = append(rules, defaultRule())
 	}
 	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Prefix, b.Prefix) })
-	for i := 1; i < len(rules); i++ {
-		rules[i].parent = rules[i-1].enclosing([]byte(rules[i].Prefix))
+	for i, rule := range rules {
+		if i > 0 {
+			rule.parent = rules[i-1].enclosing([]byte(rule.Prefix))
+			rule.Rankings = slices.Clip(rule.parent.Rankings)
+		}
+		if rule.Top {
+			rule.Rankings = append(rule.Rankings, rule.Prefix)
+		}
 	}
-	return &Config{rules: rules}
+	return &Config{Calendar: Calendar{zone}, rules: rules}
 }
 
 // Rules returns every rule in prefix order, the one for all other keys first.

@@ -10,16 +10,12 @@ import (
 )
 
 // derivedFrom describes the rules as far as cells are derived from them: those
-// that cap their keys, and those that take keys away from such a rule.
-func derivedFrom(rules *config.Config) []byte {
-	var text []byte
-	capped := false
+// that rank or cap their keys, and those that take keys away from a cap.
+func derivedFrom(rules *config.Config) (text []byte) {
 	for _, rule := range rules.Rules() {
-		capped = capped || rule.MaxKeys > 0
-		text = fmt.Appendf(text, "%q %t\n", rule.Prefix, rule.MaxKeys > 0)
-	}
-	if !capped {
-		return nil
+		if capped := rule.MaxKeys > 0; rule.Top || capped || rule.Parent() != nil && rule.Parent().MaxKeys > 0 {
+			text = fmt.Appendf(text, "%q %t %t\n", rule.Prefix, rule.Top, capped)
+		}
 	}
 	return text
 }
@@ -38,10 +34,17 @@ func (s *Step) adopt(o *op.Op) {
 	}
 
 	var next []byte
-	if cell.Family(from[0]) == familyHeader {
+	switch cell.Family(from[0]) {
+	case familyMeta:
+		if next = s.clear(from, cell.PrefixEnd([]byte(ruleKeysPrefix))); next == nil {
+			next = []byte{byte(familyRank)}
+		}
+	case familyRank:
+		if next = s.clear(from, []byte{byte(familyRank) + 1}); next == nil && wanted != nil {
+			next = []byte{byte(familyHeader)}
+		}
+	default:
 		next = s.derive(from)
-	} else if next = s.clear(from, cell.PrefixEnd([]byte(ruleKeysPrefix))); next == nil && wanted != nil {
-		next = []byte{byte(familyHeader)}
 	}
 	if next == nil {
 		s.cells.Put([]byte(adoptedName), wanted)
@@ -58,9 +61,12 @@ func (s *Step) clear(from, to []byte) (next []byte) {
 }
 
 func (s *Step) derive(from []byte) (next []byte) {
-	headers, next := s.cells.Range(from, []byte{byte(familyHeader) + 1}, maxScan)
+	headers, next := s.cells.Range(from, []byte{byte(familyHeader) + 1}, sweepCells)
 	for _, c := range headers {
-		s.countKey(s.config.Rule(c.Name[1:]), +1)
+		k := &key{name: c.Name, rule: s.config.Rule(c.Name[1:])}
+		k.decode(c.Value)
+		s.countKey(k.rule, +1)
+		s.rankKey(k)
 	}
 	return next
 }

@@ -44,8 +44,7 @@ func (h *header) findInline(name []byte) (e inlineEntry, found bool) {
 }
 
 func (s *Step) entryName(k *key, name []byte) []byte {
-	s.name = append(s.childPrefix(familyEntry, k.incarnation), name...)
-	return s.name
+	return s.childName(k.incarnation, childEntry, name)
 }
 
 func (s *Step) entry(k *key, name []byte) (value int64, found bool) {
@@ -54,8 +53,7 @@ func (s *Step) entry(k *key, name []byte) (value int64, found bool) {
 		return e.value, found
 	}
 	stored := s.cells.Get(s.entryName(k, name))
-	value, _ = binary.Varint(stored)
-	return value, len(stored) > 0
+	return numberIn(stored), len(stored) > 0
 }
 
 // putEntry sets an entry of a collection that exists, and saves the key.
@@ -88,12 +86,8 @@ func (s *Step) putEntryCell(k *key, name []byte, value int64) {
 	s.cells.Put(s.entryName(k, name), s.value)
 }
 
-// deleteEntry removes an entry that exists. As in Redis, the last takes the key with it.
+// deleteEntry removes an entry that exists and is not the last, and saves the key.
 func (s *Step) deleteEntry(k *key, name []byte) {
-	if k.number == 1 {
-		s.remove(k)
-		return
-	}
 	k.number--
 	if k.spilled {
 		s.cells.Put(s.entryName(k, name), nil)
@@ -105,24 +99,60 @@ func (s *Step) deleteEntry(k *key, name []byte) {
 	s.save(k)
 }
 
-// list returns all of a collection.
-func (s *Step) list(k *key) *op.Listing {
-	if !k.exists() {
-		return nil
+func (s *Step) insertMember(k *key, o *op.Op) *op.Error {
+	if _, o.Found = s.entry(k, o.Field); !o.Found {
+		existed := k.exists()
+		if err := s.ensure(k, op.MemberSet); err != nil {
+			return err
+		}
+		s.noteChange(k, spotOf(o), change{k.number, k.number + 1, existed, s.timeOf(o)})
+		s.putEntry(k, o.Field, 0, false)
 	}
-	listing := &op.Listing{Entries: make([]op.Entry, 0, k.number)}
+	o.Changed, o.Value = !o.Found, k.number
+	return nil
+}
+
+// maxListed bounds the entries that one unit may list, and so the memory of
+// its reply and how long it keeps other ops waiting.
+const maxListed = 1 << 20
+
+func (s *Step) countListed(o *op.Op, entries int64) *op.Error {
+	if s.listed += entries; s.listed > maxListed {
+		return op.Errorf(op.TooLarge, "with %d entries for %q, the request would list more than the limit of %d", entries, o.Key, maxListed)
+	}
+	return nil
+}
+
+func (s *Step) list(k *key, o *op.Op) *op.Error {
+	if err := s.countListed(o, k.number); err != nil {
+		return err
+	}
+	o.Listing = s.entriesFrom(k, nil, math.MaxInt)
+	return nil
+}
+
+func (s *Step) page(k *key, o *op.Op) { o.Listing = s.entriesFrom(k, o.Field, pageSize(o)) }
+
+// entriesFrom lists about limit entries of a collection. An inline one comes whole.
+func (s *Step) entriesFrom(k *key, from []byte, limit int) *op.Listing {
+	listing := &op.Listing{}
 	if !k.spilled {
 		owned := header{inline: bytes.Clone(k.inline)}
+		listing.Entries = make([]op.Entry, 0, k.number)
 		for e := range owned.inlineEntries() {
 			listing.Entries = append(listing.Entries, op.Entry{Name: e.name, Value: e.value})
 		}
 		return listing
 	}
-	prefix := s.childPrefix(familyEntry, k.incarnation)
-	cells, _ := s.cells.Range(prefix, cell.PrefixEnd(prefix), math.MaxInt)
-	for _, c := range cells {
-		value, _ := binary.Varint(c.Value)
-		listing.Entries = append(listing.Entries, op.Entry{Name: bytes.Clone(c.Name[len(prefix):]), Value: value})
+	start := s.entryName(k, from)
+	prefix := start[:len(start)-len(from)]
+	cells, next := s.cells.Range(start, cell.PrefixEnd(prefix), limit)
+	listing.Entries = make([]op.Entry, len(cells))
+	for i, c := range cells {
+		listing.Entries[i] = op.Entry{Name: bytes.Clone(c.Name[len(prefix):]), Value: numberIn(c.Value)}
+	}
+	if next != nil {
+		listing.Next = bytes.Clone(next[len(prefix):])
 	}
 	return listing
 }

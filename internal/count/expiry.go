@@ -3,6 +3,9 @@ package count
 import "github.com/reckon/reckon/internal/op"
 
 func (s *Step) expire(k *key, o *op.Op) *op.Error {
+	if k.holds > 0 && !o.Flags.Has(op.Persist) {
+		return s.refuseIfHeld(k, spot{})
+	}
 	if o.Found = k.exists(); o.Found && s.changeExpiry(k, o) {
 		o.Changed = true
 		s.saveUnlessExpired(k)

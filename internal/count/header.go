@@ -17,6 +17,10 @@ type header struct {
 	// incarnation files the key's other cells. It is 0 until there are some,
 	// and is never used again, so they all end when the header does.
 	incarnation uint64
+	// holds is the number of changes that open holds have reserved on the key.
+	holds uint64
+	// isSubject says that the incarnation has visitors or history: see subject.go.
+	isSubject bool
 	// number is a counter's value, or a collection's size.
 	number int64
 	// inline is a collection's entries, unless they have spilled into cells of their own.
@@ -30,12 +34,11 @@ const (
 	hasExpiry      = 1 << 3
 	hasIncarnation = 1 << 4
 	isSpilled      = 1 << 5
+	hasHolds       = 1 << 6
+	isSubject      = 1 << 7
 )
 
 func (h *header) exists() bool { return h.kind != op.Any }
-
-// total is the one number that stands for a key.
-func (h *header) total() int64 { return h.number }
 
 func (h *header) expired(now int64) bool { return h.expiresAt != 0 && h.expiresAt <= now }
 
@@ -45,13 +48,16 @@ func (h *header) decode(value reader) {
 		return
 	}
 	flags := value.byte()
-	h.kind, h.spilled = op.Kind(flags&kindMask), flags&isSpilled != 0
+	h.kind, h.spilled, h.isSubject = op.Kind(flags&kindMask), flags&isSpilled != 0, flags&isSubject != 0
 	if flags&hasExpiry != 0 {
 		h.sweepAt = value.varint()
 		h.expiresAt = h.sweepAt + value.varint()
 	}
 	if flags&hasIncarnation != 0 {
 		h.incarnation = value.uvarint()
+	}
+	if flags&hasHolds != 0 {
+		h.holds = value.uvarint()
 	}
 	h.number = value.varint()
 	h.inline = value
@@ -67,6 +73,13 @@ func (h *header) append(dst []byte) []byte {
 	if h.incarnation != 0 {
 		dst[flags] |= hasIncarnation
 		dst = binary.AppendUvarint(dst, h.incarnation)
+	}
+	if h.holds != 0 {
+		dst[flags] |= hasHolds
+		dst = binary.AppendUvarint(dst, h.holds)
+	}
+	if h.isSubject {
+		dst[flags] |= isSubject
 	}
 	if h.spilled {
 		dst[flags] |= isSpilled

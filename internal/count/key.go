@@ -17,6 +17,31 @@ type key struct {
 
 func (k *key) text() []byte { return k.name[1:] }
 
+// expect refuses a key that exists and is not of the given kind.
+func (k *key) expect(kind op.Kind) *op.Error {
+	if kind == op.Any || k.kind == kind || !k.exists() {
+		return nil
+	}
+	return k.wrongKind(kind)
+}
+
+func (k *key) wrongKind(wanted op.Kind) *op.Error {
+	err := op.Errorf(op.WrongKind, "%q holds a %s, not a %s", k.text(), k.kind, wanted)
+	err.Holds = k.kind
+	return err
+}
+
+// A spot is where in a key a number is: an entry of a collection, or with
+// another kind the key itself.
+type spot struct {
+	kind op.Kind
+	name []byte
+}
+
+func spotOf(o *op.Op) spot { return spot{o.Kind, o.Field} }
+
+func (at spot) isField() bool { return at.kind == op.Hash }
+
 // open reads a key's header. An expired key reads as absent; a write also
 // removes it, but a read must work when nothing can be written.
 func (s *Step) open(text []byte, rule *config.Rule, forWrite bool) *key {
@@ -63,8 +88,9 @@ func (s *Step) save(k *key) {
 func (s *Step) remove(k *key) {
 	s.setExpiry(k, 0)
 	if k.incarnation != 0 {
-		s.fileOrphans(k.incarnation)
+		s.fileOrphans(k.incarnation, owner{k.text(), spot{kind: k.kind}})
 	}
+	s.unrankKey(k)
 	s.countKey(k.rule, -1)
 	s.bump(keyCountName, -1)
 	s.cells.Put(k.name, nil)
@@ -74,24 +100,51 @@ func (s *Step) remove(k *key) {
 // incarnate returns the key's incarnation, giving it one if need be. The caller must save it.
 func (s *Step) incarnate(k *key) uint64 {
 	if k.incarnation == 0 {
-		k.incarnation = uint64(s.bump(incarnationName, +1))
+		k.incarnation = s.newIncarnation()
 	}
 	return k.incarnation
 }
 
+func (s *Step) newIncarnation() uint64 { return uint64(s.bump(incarnationName, +1)) }
+
 func (s *Step) delete(k *key, o *op.Op) *op.Error {
+	at := spotOf(o)
+	if err := s.refuseIfHeld(k, at); err != nil {
+		return err
+	}
 	if o.Kind == op.Any {
 		o.Found = k.exists()
 	} else {
-		o.Prior, o.Found = s.read(k, o)
+		o.Prior, o.Found = s.read(k, at)
 	}
 	switch o.Changed = o.Found; {
 	case !o.Found:
-	case o.Kind.IsCollection():
-		s.deleteEntry(k, o.Field)
-		o.Value = k.total()
-	default:
+	case !o.Kind.IsCollection() || k.number == 1: // as in Redis, the last entry takes the key with it
 		s.remove(k)
+	case at.isField():
+		s.forgetField(k, at, o.Prior)
+		s.deleteEntry(k, at.name)
+	default:
+		s.noteChange(k, at, change{before: k.number, after: k.number - 1, existed: true, at: s.timeOf(o)})
+		s.deleteEntry(k, at.name)
+	}
+	o.Value = k.number
+	return nil
+}
+
+func (s *Step) count(k *key, o *op.Op) *op.Error {
+	o.Value, o.Found, o.Holds = k.number, k.exists(), k.kind
+	switch k.kind {
+	case op.Hash:
+		return s.list(k, o)
+	case op.Sketch:
+		s.gathered.Add(s.sketchOf(k))
+		o.Value, o.Estimated = s.gathered.Count()
+		s.endGathering()
+	case op.MemberSet:
+		if o.Flags.Has(op.WithMember) {
+			_, o.HasMember = s.entry(k, o.Field)
+		}
 	}
 	return nil
 }
@@ -99,13 +152,15 @@ func (s *Step) delete(k *key, o *op.Op) *op.Error {
 // maxScan bounds how long one page of a scan keeps other ops waiting.
 const maxScan = 10_000
 
+func pageSize(o *op.Op) int { return int(min(max(o.Amount, 1), maxScan)) }
+
 func (s *Step) scan(o *op.Op) {
 	from := AppendHeaderName(nil, o.Key)
 	to := cell.PrefixEnd(from)
 	if resume := AppendHeaderName(nil, o.Field); bytes.Compare(resume, from) > 0 {
 		from = resume
 	}
-	headers, next := s.cells.Range(from, to, int(min(max(o.Amount, 1), maxScan)))
+	headers, next := s.cells.Range(from, to, pageSize(o))
 	o.Listing = &op.Listing{Entries: make([]op.Entry, 0, len(headers))}
 	for _, c := range headers {
 		var h header

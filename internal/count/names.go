@@ -8,24 +8,51 @@ import (
 
 // The families of cells, with what follows in the name. docs/storage.md gives the values.
 const (
-	familyChore  cell.Family = 'D' // due time, chore, its subject
-	familyEntry  cell.Family = 'E' // incarnation, field
-	familyHeader cell.Family = 'K' // key
-	familyMeta   cell.Family = 'M' // a word
+	familyChild    cell.Family = 'C' // incarnation, childSort, then as that says
+	familyChore    cell.Family = 'D' // due time, chore, its subject
+	familyOpenHold cell.Family = 'H' // expiry, id
+	familyHeader   cell.Family = 'K' // key
+	familyMeta     cell.Family = 'M' // a word
+	familyRank     cell.Family = 'R' // board, value, the rest of the key
 	// familyLapsing is for what is kept for a time and then of no meaning. Each
 	// value starts with its deadline.
-	familyLapsing cell.Family = 'l' // sort, then as the sort says
+	familyLapsing cell.Family = 'l' // lapsingSort, then as that says
 )
 
-// The sorts of lapsing cell.
+// A childSort is a sort of cell that is filed under an incarnation.
+type childSort byte
+
+// Under a key's incarnation.
 const (
-	lapsingRequest = 'i' // key length, key, id
+	childEntry    childSort = 'e' // field or member
+	childSubject  childSort = 'f' // field
+	childReserved childSort = 'r' // field, if any
+	childSketch   childSort = 's'
+)
+
+// Under a subject's.
+const (
+	childDay       childSort = 'd' // date
+	childHour      childSort = 'h' // Unix minute
+	childDaySketch childSort = 'v' // date, or allTime
+	childVisitor   childSort = 'x' // visitor's hash
+	childGaps      childSort = 'g' // date, or allTime
+)
+
+type lapsingSort byte
+
+const (
+	lapsingRequest lapsingSort = 'i' // key length, key, id
+	lapsingHold    lapsingSort = 'h' // id
+	lapsingView    lapsingSort = 'v' // subject, visitor's hash, window number
 )
 
 const (
 	keyCountName    = string(familyMeta) + "keys"
 	incarnationName = string(familyMeta) + "incarnation"
 	adoptedName     = string(familyMeta) + "rules"
+	// holdsDueName is a time before which no open hold expires.
+	holdsDueName = string(familyMeta) + "holds"
 	// ruleKeysPrefix is followed by a rule's prefix.
 	ruleKeysPrefix = string(familyMeta) + "keys:"
 )
@@ -35,59 +62,30 @@ func AppendHeaderName(dst, key []byte) []byte {
 	return append(append(dst, byte(familyHeader)), key...)
 }
 
-// childPrefix starts the name of a cell filed under an incarnation, in s.name.
-// A uvarint is never the start of another, so each incarnation is one range.
-func (s *Step) childPrefix(family cell.Family, incarnation uint64) []byte {
-	s.name = binary.AppendUvarint(append(s.name[:0], byte(family)), incarnation)
+// appendChildPrefix starts the names under an incarnation. A uvarint is never
+// the start of another, so each incarnation is one range.
+func appendChildPrefix(dst []byte, incarnation uint64) []byte {
+	return binary.AppendUvarint(append(dst, byte(familyChild)), incarnation)
+}
+
+// childName builds the name of a cell under an incarnation, in s.name.
+func (s *Step) childName(incarnation uint64, sort childSort, rest []byte) []byte {
+	s.name = append(appendChildPrefix(s.name[:0], incarnation), byte(sort))
+	s.name = append(s.name, rest...)
 	return s.name
 }
 
-// number reads a cell that holds one number, which is 0 when it is absent.
-func (s *Step) number(name string) int64 {
-	s.name = append(s.name[:0], name...)
-	n, _ := binary.Varint(s.cells.Get(s.name))
-	return n
+// datedName is childName for a cell that is named by a date or a minute.
+func (s *Step) datedName(incarnation uint64, sort childSort, when uint32) []byte {
+	s.name = binary.BigEndian.AppendUint32(s.childName(incarnation, sort, nil), when)
+	return s.name
 }
 
-// bump adds to a cell that holds one number, and returns the sum.
-func (s *Step) bump(name string, delta int64) int64 {
-	n := s.number(name) + delta
-	s.value = s.value[:0]
-	if n != 0 {
-		s.value = binary.AppendVarint(s.value, n)
-	}
-	s.cells.Put(s.name, s.value)
-	return n
-}
+// dateIn returns the date or the minute that ends a name.
+func dateIn(name []byte) uint32 { return binary.BigEndian.Uint32(name[len(name)-4:]) }
 
-// A reader takes apart a value that the step wrote.
-type reader []byte
-
-func (r *reader) byte() byte {
-	b := (*r)[0]
-	*r = (*r)[1:]
-	return b
-}
-
-func (r *reader) uvarint() uint64 {
-	n, width := binary.Uvarint(*r)
-	*r = (*r)[width:]
-	return n
-}
-
-func (r *reader) varint() int64 {
-	n, width := binary.Varint(*r)
-	*r = (*r)[width:]
-	return n
-}
-
-func (r *reader) text() []byte {
-	length := r.uvarint()
-	text := (*r)[:length:length]
-	*r = (*r)[length:]
-	return text
-}
-
-func appendText(dst, text []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+// lapsingName starts the name of a lapsing cell, in s.name.
+func (s *Step) lapsingName(sort lapsingSort) []byte {
+	s.name = append(s.name[:0], byte(familyLapsing), byte(sort))
+	return s.name
 }

@@ -12,72 +12,117 @@ import (
 // requestMemory is how long a request id is kept.
 const requestMemory = 24 * time.Hour
 
-// The byte that says how a remembered request ended.
+// The memory of a request is a lapsing cell: its deadline, the request's
+// fingerprint, and a byte that says what follows. Other values of that byte
+// are a hold's states.
 const (
-	wasFound = 1 << iota
-	wasChanged
-	wasRefused
+	memoryOfRefusal = 0
+	memoryOfResults = 0xff
 )
 
-// requestName builds the name of an id's cell in s.name. It is filed under the
+// hasRequestID reports whether an op's ID names the request, and not a hold.
+func hasRequestID(o *op.Op) bool {
+	return len(o.ID) > 0 && (o.Code.HasKey() || o.Code == op.Atomic)
+}
+
+// memoryName builds the name of an id's cell in s.name. It is filed under the
 // key's text, not its incarnation, or a retry after a DEL would count again.
-func (s *Step) requestName(o *op.Op) []byte {
-	s.name = append(appendText(append(s.name[:0], byte(familyLapsing), lapsingRequest), o.Key), o.ID...)
+// An atomic batch has the empty key.
+func (s *Step) memoryName(head *op.Op) []byte {
+	if head.Code == op.Hold {
+		return s.holdName(head.ID)
+	}
+	s.name = appendText(s.lapsingName(lapsingRequest), head.Key)
+	s.name = append(s.name, head.ID...)
 	return s.name
 }
 
 // fingerprint tells a repeat of a request from another request with its id.
-func (s *Step) fingerprint(o *op.Op) uint64 {
-	text := append(s.value[:0], byte(o.Code), byte(o.Kind))
-	for _, n := range [...]int64{int64(o.Flags &^ op.Joined), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
-		text = binary.AppendVarint(text, n)
+func (s *Step) fingerprint(request []op.Op) uint64 {
+	text := s.value[:0]
+	for i := range request {
+		o := &request[i]
+		text = append(text, byte(o.Code), byte(o.Kind))
+		for _, n := range [...]int64{int64(o.Flags &^ op.Joined), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
+			text = binary.AppendVarint(text, n)
+		}
+		text = appendText(appendText(appendText(appendText(text, o.Key), o.Field), o.ID), o.Visitor)
 	}
-	s.value = append(text, o.Field...)
-	return xxhash.Sum64(s.value)
+	s.value = text
+	return xxhash.Sum64(text)
 }
 
-// recall answers an op whose id has been seen, and reports whether it has.
-func (s *Step) recall(o *op.Op) bool {
-	memory, live := s.unlapsed(s.cells.Get(s.requestName(o)))
-	if !live {
-		return false
-	}
-	if binary.LittleEndian.Uint64(memory) != s.fingerprint(o) {
-		o.Err = op.Errorf(op.IDReused, "the id %q was already used on %q for a different request", o.ID, o.Key)
-		return true
-	}
-	memory = memory[8:]
-	outcome := memory.byte()
-	if outcome&wasRefused != 0 {
-		o.Err = &op.Error{Reason: op.Reason(memory.text()), Detail: string(memory.text())}
-		return true
-	}
-	o.Found, o.Changed = outcome&wasFound != 0, outcome&wasChanged != 0
-	o.Value = memory.varint()
-	o.Prior = o.Value - memory.varint()
-	return true
+// startMemory begins the value of a memory in s.record.
+func (s *Step) startMemory(deadline int64, fingerprint uint64, what byte) []byte {
+	s.record = binary.LittleEndian.AppendUint64(binary.AppendVarint(s.record[:0], deadline), fingerprint)
+	s.record = append(s.record, what)
+	return s.record
 }
 
-// remember keeps an op's result under its id, unless a retry could end otherwise for want of room.
-func (s *Step) remember(o *op.Op) {
-	if o.Err != nil && o.Err == s.refusal {
+// recall answers a request whose id has been seen, and reports whether it has.
+func (s *Step) recall(request []op.Op) (refused refusal, repeat bool) {
+	memory, live := s.unlapsed(s.cells.Get(s.memoryName(&request[0])))
+	switch {
+	case !live:
+		return refusal{}, false
+	case memory.uint64() != s.fingerprint(request):
+		return idReused(&request[0]), true
+	case memory.byte() == memoryOfRefusal:
+		return memory.refusal(request), true
+	}
+	for i := range request {
+		o := &request[i]
+		o.Result = op.Result{}
+		unpack(memory.byte(), &o.Found, &o.Changed)
+		o.Value = memory.varint()
+		o.Prior = o.Value - memory.varint()
+	}
+	return refusal{}, true
+}
+
+func idReused(head *op.Op) refusal {
+	if head.Code.HasKey() {
+		return refusal{err: op.Errorf(op.IDReused, "the id %q was already used on %q for a different request", head.ID, head.Key)}
+	}
+	return refusal{err: op.Errorf(op.IDReused, "the id %q was already used for a different request", head.ID)}
+}
+
+func (s *Step) remember(request []op.Op) {
+	memory := s.startMemory(s.now+requestMemory.Milliseconds(), s.fingerprint(request), memoryOfResults)
+	for i := range request {
+		o := &request[i]
+		memory = binary.AppendVarint(binary.AppendVarint(append(memory, bits(o.Found, o.Changed)), o.Value), o.Value-o.Prior)
+	}
+	s.record = memory
+	s.cells.Put(s.memoryName(&request[0]), memory)
+}
+
+// rememberRefusal keeps a refusal under its request's id, unless there was only no room for the request.
+func (s *Step) rememberRefusal(request []op.Op, refused refusal) {
+	head, err := &request[0], refused.err
+	if !hasRequestID(head) && head.Code != op.Hold || err == s.refusal {
 		return
 	}
-	fingerprint := s.fingerprint(o)
-	memory := binary.AppendVarint(s.value[:0], s.now+requestMemory.Milliseconds())
-	memory = binary.LittleEndian.AppendUint64(memory, fingerprint)
-	if o.Err != nil {
-		memory = appendText(appendText(append(memory, wasRefused), []byte(o.Err.Reason)), []byte(o.Err.Detail))
+	memory := s.startMemory(s.now+requestMemory.Milliseconds(), s.fingerprint(request), memoryOfRefusal)
+	memory = binary.AppendUvarint(memory, uint64(refused.index))
+	if b := err.Breach; b != nil {
+		memory = append(memory, bits(true, b.IsMax))
+		for _, n := range [...]int64{b.Bound, b.Value, b.Wanted, b.Reserved} {
+			memory = binary.AppendVarint(memory, n)
+		}
 	} else {
-		var outcome byte
-		if o.Found {
-			outcome |= wasFound
-		}
-		if o.Changed {
-			outcome |= wasChanged
-		}
-		memory = binary.AppendVarint(binary.AppendVarint(append(memory, outcome), o.Value), o.Value-o.Prior)
+		memory = appendText(appendText(append(memory, 0, byte(err.Holds)), []byte(err.Reason)), []byte(err.Detail))
 	}
-	s.value = memory
-	s.cells.Put(s.requestName(o), memory)
+	s.record = memory
+	s.cells.Put(s.memoryName(head), memory)
+}
+
+func (r *reader) refusal(request []op.Op) refusal {
+	index := int(r.uvarint())
+	var isBreach, isMax bool
+	if unpack(r.byte(), &isBreach, &isMax); isBreach {
+		b := op.Breach{IsMax: isMax, Bound: r.varint(), Value: r.varint(), Wanted: r.varint(), Reserved: r.varint()}
+		return refusal{index, breachBy(&request[index], b)}
+	}
+	return refusal{index, &op.Error{Holds: op.Kind(r.byte()), Reason: op.Reason(r.text()), Detail: string(r.text())}}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/sketch"
 )
 
 // Cells is the state that one unit of ops runs against. It shows the unit its
@@ -19,10 +20,15 @@ type Cells interface {
 	Get(name []byte) []byte
 	// Put sets a cell's value. An empty value deletes the cell.
 	Put(name, value []byte)
+	// Patch overwrites part of a value that Get has returned, but not its first byte.
+	Patch(name []byte, offset int, text []byte)
 	// Range returns, in order, some of the cells named from from up to but not
 	// including to: at most limit, and perhaps none even if there are more. The
 	// rest start at next, which is nil if there are no more.
 	Range(from, to []byte, limit int) (cells []cell.Cell, next []byte)
+	// Missing reports whether anything has been lacking, so that a search can
+	// stop rather than go on for nothing.
+	Missing() bool
 	// Discard takes back all of the unit's writes so far.
 	Discard()
 }
@@ -34,10 +40,16 @@ type Step struct {
 
 	now     int64     // Unix milliseconds
 	refusal *op.Error // why nothing may grow, if so
+	listed  int64     // entries that the unit has listed
+
+	// gathered is the sketches of a run of Gathers, and gatherErr its first refusal.
+	gathered  sketch.Union
+	gatherErr *op.Error
 
 	// Each of these is valid until the next use of the same one.
-	key                  key
-	name, value, entries []byte
+	key                          key
+	hour                         hour
+	name, value, entries, record []byte
 }
 
 // NewStep returns a step that works on cells under the rules of a config.
@@ -46,70 +58,89 @@ func NewStep(cells Cells, rules *config.Config) *Step {
 }
 
 // Apply runs one unit of ops, which have passed their Check and have their
-// Rule, at a time that never falls from one call to the next. If full is not
-// nil, it is the answer to every write that could need more room.
+// Rule, at a time that never falls from one call to the next. CatchUp must
+// have been run for that time. If full is not nil, it is the answer to every
+// write that could need more room.
 func (s *Step) Apply(unit []op.Op, now int64, full *op.Error) {
-	s.now, s.refusal = now, full
-	for i := range unit {
-		o := &unit[i]
-		o.Result = op.Result{}
-		repeat := len(o.ID) > 0 && s.recall(o)
-		if !repeat {
-			if err := s.run(o); err != nil {
-				o.Result = op.Result{Err: err}
-			}
-		}
-		aborts := o.Err != nil && abortsUnit(o.Err.Reason)
+	s.now, s.refusal, s.listed = now, full, 0
+	for start := 0; start < len(unit); {
+		request := unit[start : start+1+unit[start].Heads()]
+		refused, repeat := s.request(request)
+		aborts := refused.err != nil && (len(request) > 1 || abortsUnit(refused.err.Reason))
 		if aborts {
 			s.cells.Discard()
-			op.Abort(unit, i, o.Err)
+			s.endGathering()
 		}
-		if len(o.ID) > 0 && !repeat {
-			s.remember(o)
+		if refused.err != nil && !repeat {
+			s.rememberRefusal(request, refused)
 		}
-		if aborts {
+		switch {
+		case aborts:
+			op.Abort(unit, start+refused.index, refused.err)
 			return
+		case refused.err != nil:
+			request[0].Result = op.Result{Err: refused.err}
 		}
+		start += len(request)
 	}
 }
 
 // abortsUnit tells the refusals that Redis does not have from those that it
-// does, which there leave the rest of a transaction standing.
+// does, which there leave the rest of a transaction standing. An op that is
+// refused with one of those must have written nothing that shows.
 func abortsUnit(reason op.Reason) bool {
 	return reason != op.WrongKind && reason != op.Overflow
 }
 
-// run applies one op. An op that is refused with a reason that does not abort
-// its unit must have written nothing that shows.
+// A refusal is an error, and which op of a request met it. The zero refusal is none.
+type refusal struct {
+	index int
+	err   *op.Error
+}
+
+// request runs an op and those that it heads, unless its id shows it to be a repeat.
+func (s *Step) request(ops []op.Op) (refused refusal, repeat bool) {
+	head := &ops[0]
+	head.Result = op.Result{}
+	if head.Code == op.Hold {
+		return s.hold(ops)
+	}
+	remembered := hasRequestID(head)
+	if remembered {
+		if refused, repeat = s.recall(ops); repeat {
+			return refused, true
+		}
+	}
+	if head.Code != op.Atomic {
+		refused.err = s.run(head)
+	}
+	for i := 1; i < len(ops) && refused.err == nil; i++ {
+		refused, _ = s.request(ops[i : i+1])
+		refused.index = i
+	}
+	if remembered && refused.err == nil {
+		s.remember(ops)
+	}
+	return refused, false
+}
+
 func (s *Step) run(o *op.Op) *op.Error {
 	if s.refusal != nil && o.NeedsRoom() {
 		return s.refusal
 	}
-	switch o.Code {
-	case op.Scan:
-		s.scan(o)
-		return nil
-	case op.KeyCount:
-		o.Value = s.number(keyCountName)
-		return nil
-	case op.Sweep:
-		s.sweep(o)
-		return nil
-	case op.Prune:
-		s.prune(o)
-		return nil
-	case op.Adopt:
-		s.adopt(o)
-		return nil
+	if !o.Code.HasKey() {
+		return s.runKeyless(o)
 	}
-
 	k := s.open(o.Key, o.Rule, o.Code.IsWrite())
-	if o.Kind != op.Any && k.exists() && k.kind != o.Kind {
-		return op.Errorf(op.WrongKind, "%q holds a %s, not a %s", o.Key, k.kind, o.Kind)
+	if o.Kind == op.Sketch {
+		return s.runSketch(k, o)
+	}
+	if err := k.expect(o.Kind); err != nil {
+		return err
 	}
 	switch o.Code {
 	case op.Add:
-		return s.add(k, o)
+		return s.add(k, o, o.Amount)
 	case op.AddWithin:
 		return s.addWithin(k, o)
 	case op.Set:
@@ -118,21 +149,64 @@ func (s *Step) run(o *op.Op) *op.Error {
 		return s.delete(k, o)
 	case op.Expire:
 		return s.expire(k, o)
-	case op.Get:
-		o.Value, o.Found = s.read(k, o)
+	case op.Insert:
+		return s.insertMember(k, o)
+	case op.View:
+		return s.view(k, o)
 	case op.Count:
-		o.Value, o.Found, o.Holds = k.total(), k.exists(), k.kind
-		if k.kind == op.Hash {
-			o.Listing = s.list(k)
-		}
-	case op.Size:
-		o.Value = k.total()
+		return s.count(k, o)
 	case op.List:
-		o.Listing = s.list(k)
+		return s.list(k, o)
+	case op.Visitors:
+		return s.visitors(k, o)
+	case op.History:
+		return s.history(k, o)
+	case op.Get:
+		o.Value, o.Found = s.read(k, spotOf(o))
+	case op.Size:
+		o.Value = k.number
+	case op.Page:
+		s.page(k, o)
 	case op.Inspect:
 		s.inspect(k, o)
+	case op.Mergeable:
+		// A sum that arrived after its key had expired would bring the key back
+		// for good, and one that arrived late would be missing from its hour and rank.
+		o.Found = k.kind == op.Counter && k.expiresAt == 0 && k.holds == 0 && !k.rule.KeepsDays()
 	default:
-		return op.Errorf(op.Invalid, "there is no op with the code %d", o.Code)
+		return unknownCode(o)
 	}
 	return nil
+}
+
+func (s *Step) runKeyless(o *op.Op) *op.Error {
+	switch o.Code {
+	case op.Confirm:
+		return s.endHold(o, op.Confirmed)
+	case op.Cancel:
+		return s.endHold(o, op.Cancelled)
+	case op.GetHold:
+		return s.getHold(o)
+	case op.Top:
+		return s.top(o)
+	case op.OpenHolds:
+		s.openHolds(o)
+	case op.Scan:
+		s.scan(o)
+	case op.KeyCount:
+		o.Value = s.number(keyCountName)
+	case op.Sweep:
+		s.sweep(o)
+	case op.Prune:
+		s.prune(o)
+	case op.Adopt:
+		s.adopt(o)
+	default:
+		return unknownCode(o)
+	}
+	return nil
+}
+
+func unknownCode(o *op.Op) *op.Error {
+	return op.Errorf(op.Invalid, "there is no op with the code %d for the kind %s", o.Code, o.Kind)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -15,9 +16,11 @@ type chore byte
 const (
 	// choreExpire removes the key that is its subject, if it has expired.
 	choreExpire chore = 'x'
-	// choreOrphans deletes the cells whose names start with its subject. Its
-	// value is the name to go on from.
+	// choreOrphans deletes the cells of an incarnation that has ended. Its value
+	// is their owner, and then the name to go on from.
 	choreOrphans chore = 'o'
+	// choreAge deletes the old days of an incarnation, once a day. Its value is their owner.
+	choreAge chore = 'a'
 )
 
 // sweepCells bounds how long one round of tidying keeps other ops waiting.
@@ -34,9 +37,15 @@ func (s *Step) choreName(due int64, c chore, subject []byte) []byte {
 	return s.name
 }
 
-func (s *Step) fileOrphans(incarnation uint64) {
-	prefix := bytes.Clone(s.childPrefix(familyEntry, incarnation))
-	s.cells.Put(s.choreName(s.now+1, choreOrphans, prefix), prefix)
+// fileChore files a chore that is about an incarnation.
+func (s *Step) fileChore(due int64, c chore, incarnation uint64, of owner, rest []byte) {
+	var subject [binary.MaxVarintLen64]byte
+	s.value = append(of.append(s.value[:0]), rest...)
+	s.cells.Put(s.choreName(due, c, binary.AppendUvarint(subject[:0], incarnation)), s.value)
+}
+
+func (s *Step) fileOrphans(incarnation uint64, of owner) {
+	s.fileChore(s.now+1, choreOrphans, incarnation, of, nil)
 }
 
 func (s *Step) sweep(o *op.Op) {
@@ -53,12 +62,18 @@ func (s *Step) sweep(o *op.Op) {
 			break
 		}
 		s.cells.Put(c.Name, nil)
-		switch kind, subject := chore(c.Name[9]), c.Name[10:]; kind {
-		case choreExpire:
+		kind, subject, value := chore(c.Name[9]), reader(c.Name[10:]), reader(c.Value)
+		if kind == choreExpire {
 			s.sweepKey(subject)
 			budget--
-		case choreOrphans:
-			budget -= max(sweepCells/16, s.sweepOrphans(subject, c.Value)) // each is a read of the store
+			continue
+		}
+		incarnation, of := subject.uvarint(), value.owner()
+		budget -= sweepCells / 16 // each is a read of the store
+		if kind == choreOrphans {
+			budget -= s.sweepOrphans(incarnation, of, value)
+		} else {
+			budget -= s.age(incarnation, of)
 		}
 	}
 	o.Changed, o.Found = len(chores) > 0, next != nil
@@ -76,15 +91,37 @@ func (s *Step) sweepKey(text []byte) {
 	}
 }
 
-func (s *Step) sweepOrphans(prefix, from []byte) (deleted int) {
-	orphans, next := s.cells.Range(from, cell.PrefixEnd(prefix), sweepCells)
-	for _, c := range orphans {
-		s.cells.Put(c.Name, nil)
+func (s *Step) sweepOrphans(incarnation uint64, of owner, from []byte) (deleted int) {
+	prefix := appendChildPrefix(nil, incarnation)
+	if len(from) == 0 {
+		from = prefix
 	}
+	deleted, next := s.dropChildren(incarnation, of, from, cell.PrefixEnd(prefix))
 	if next != nil {
-		s.cells.Put(s.choreName(s.now+1, choreOrphans, prefix), next)
+		s.fileChore(s.now+1, choreOrphans, incarnation, of, next)
 	}
-	return len(orphans)
+	return deleted
+}
+
+// dropChildren deletes some of a range of an incarnation's cells, with what hangs from them.
+func (s *Step) dropChildren(incarnation uint64, of owner, from, to []byte) (deleted int, next []byte) {
+	children, next := s.cells.Range(from, to, sweepCells)
+	rule, sortAt := s.config.Rule(of.key), len(appendChildPrefix(nil, incarnation))
+	for _, c := range children {
+		s.cells.Put(c.Name, nil)
+		field := owner{of.key, spot{op.Hash, c.Name[sortAt+1:]}}
+		switch childSort(c.Name[sortAt]) {
+		case childEntry:
+			if of.kind == op.Hash {
+				s.unrankIfStale(rule, field, allTime, numberIn(c.Value))
+			}
+		case childSubject:
+			s.fileOrphans(uint64(numberIn(c.Value)), field)
+		case childDay:
+			s.unrankIfStale(rule, of, config.Date(dateIn(c.Name)), numberIn(c.Value))
+		}
+	}
+	return len(children), next
 }
 
 // prune deletes lapsed cells. They have no chores, which would double their

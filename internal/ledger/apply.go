@@ -60,11 +60,17 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 // run applies units until one needs something from the store. It returns the
 // ops from that unit on, and the last position that the results so far rest on.
 func (l *Ledger) run(ops []op.Op, full *op.Error) (rest []op.Op, seen Position) {
+	for again := true; again; l.unit.commit() {
+		if again = l.step.CatchUp(l.now); l.unit.Missing() {
+			l.unit.Discard()
+			return ops, 0
+		}
+	}
 	for len(ops) > 0 {
 		next := op.Unit(ops)
 		l.unit.seen = 0
 		l.step.Apply(next, l.now, full)
-		if l.unit.missed() {
+		if l.unit.Missing() {
 			// The later units run too, for nothing, so that one trip to the store serves them all.
 			for later := ops[len(next):]; len(later) > 0; later = later[len(next):] {
 				next = op.Unit(later)

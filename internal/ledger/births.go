@@ -121,7 +121,7 @@ func (l *Ledger) sortBirths(family cell.Family) {
 			p.closed = true
 		}
 		l.mu.Unlock()
-		merged := merge(merging)
+		merged := l.merge(merging)
 		l.mu.Lock()
 		// A checkpoint may have moved the piles on, or dropped them, meanwhile.
 		l.births.replace(&f.older, merging, merged)
@@ -150,15 +150,30 @@ func worthMerging(piles []*namePile) []*namePile {
 	return slices.Clone(piles[first:])
 }
 
-func merge(piles []*namePile) *namePile {
-	var all cell.List
+// merge sorts piles into one, without the names that have died since. A rank
+// dies at each change of its key, and they would all be in a top list's way.
+func (l *Ledger) merge(piles []*namePile) *namePile {
+	var living, waiting cell.List
+	sift := func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.prefetched(changesIn(waiting), func(hash uint64, c *Change) {
+			if value, _, _ := l.table.Get(hash, c.Name); len(value) > 0 {
+				living = living.Append(c.Name, nil)
+			}
+		})
+		waiting = waiting[:0]
+	}
 	for _, p := range piles {
 		for i := range p.sorted.Len() {
-			all = all.Append(p.sorted.At(i).Name, nil)
+			if waiting = waiting.Append(p.sorted.At(i).Name, nil); len(waiting) >= pileBytes {
+				sift()
+			}
 		}
-		all = append(all, p.unsorted...)
+		waiting = append(waiting, p.unsorted...)
+		sift()
 	}
-	return &namePile{sorted: cell.Sort(all), closed: true}
+	return &namePile{sorted: cell.Sort(living), closed: true}
 }
 
 func (b *births) replace(generation *[]*namePile, old []*namePile, merged *namePile) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-
-	"github.com/reckon/reckon/internal/cell"
 )
 
 // ErrFeedGap says that the journal no longer reaches back to a position. Who
@@ -16,9 +14,9 @@ var ErrFeedGap = errors.New("the changes after that position are no longer kept"
 var errCaughtUp = errors.New("caught up")
 
 // Changes calls each, in order, for every durable position after the given
-// one, with the cells that it changed. It returns the last, from which a later
-// call resumes, also after a restart. The cells are valid only during the call.
-func (l *Ledger) Changes(ctx context.Context, after Position, each func(Position, iter.Seq[cell.Cell]) error) (Position, error) {
+// one, with its changes. It returns the last, from which a later
+// call resumes, also after a restart. The changes are valid only during the call.
+func (l *Ledger) Changes(ctx context.Context, after Position, each func(Position, iter.Seq[Change]) error) (Position, error) {
 	// The journal shows a record before it is on disk.
 	durable := Position(l.durable.Load())
 	if after == durable {

@@ -195,7 +195,7 @@ func TestTimeNeverFalls(t *testing.T) {
 func TestTheFeedResumesFromADurablePosition(t *testing.T) {
 	r := newRig(t)
 	changes := func(after ledger.Position) (keys []string, reached ledger.Position, err error) {
-		reached, err = r.Changes(t.Context(), after, func(_ ledger.Position, cells iter.Seq[cell.Cell]) error {
+		reached, err = r.Changes(t.Context(), after, func(_ ledger.Position, cells iter.Seq[ledger.Change]) error {
 			for c := range cells {
 				if c.Name[0] == 'K' {
 					keys = append(keys, string(c.Name[1:]))

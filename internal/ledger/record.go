@@ -8,13 +8,39 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 )
 
-// A journal record is the ledger's time, as 8 bytes, and then the changed
-// cells as a cell.List. Of two changes to one cell, the later counts.
-const timeBytes = 8
+// A journal record is the ledger's time, as 8 bytes, and then its changes, in
+// order, as a cell.List. A patch has its offset as a uvarint before its bytes,
+// and is told by a mark before its name.
+const (
+	timeBytes = 8
+	patchMark = 0
+)
+
+// A Change gives a cell a new value, or deletes it with an empty one. If Offset
+// is not 0, Value replaces only the bytes from there on.
+type Change struct {
+	cell.Cell
+	Offset int
+}
 
 func recordTime(record []byte) int64 { return int64(binary.LittleEndian.Uint64(record)) }
 
-func recordChanges(record []byte) iter.Seq[cell.Cell] { return cell.List(record[timeBytes:]).All() }
+func recordChanges(record []byte) iter.Seq[Change] { return changesIn(record[timeBytes:]) }
+
+func changesIn(list cell.List) iter.Seq[Change] {
+	return func(yield func(Change) bool) {
+		for c := range list.All() {
+			change := Change{Cell: c}
+			if c.Name[0] == patchMark {
+				offset, width := binary.Uvarint(c.Value)
+				change = Change{cell.Cell{Name: c.Name[1:], Value: c.Value[width:]}, int(offset)}
+			}
+			if !yield(change) {
+				return
+			}
+		}
+	}
+}
 
 // A batch is a journal record on its way to the disk.
 type batch struct {
@@ -23,7 +49,6 @@ type batch struct {
 	// The record's last change, which another to the same cell overwrites: a
 	// hot key then costs the journal one change, however many ops it takes.
 	lastHash  uint64
-	lastName  []byte
 	lastStart int
 
 	wanted bool // someone is waiting
@@ -38,11 +63,18 @@ func newBatch(position Position, space []byte) *batch {
 func (b *batch) empty() bool { return len(b.record) == timeBytes }
 
 func (b *batch) add(hash uint64, name, value []byte) {
-	if hash == b.lastHash && bytes.Equal(name, b.lastName) {
+	if hash == b.lastHash && b.lastStart != 0 && bytes.Equal(name, cell.List(b.record[b.lastStart:]).FirstName()) {
 		b.record = b.record[:b.lastStart]
 	}
-	b.lastHash, b.lastName, b.lastStart = hash, append(b.lastName[:0], name...), len(b.record)
+	b.lastHash, b.lastStart = hash, len(b.record)
 	b.record = cell.List(b.record).Append(name, value)
+}
+
+func (b *batch) addPatch(name []byte, offset int, text []byte) {
+	var nameSpace, valueSpace [64]byte
+	name = append(append(nameSpace[:0], patchMark), name...)
+	b.record = cell.List(b.record).Append(name, append(binary.AppendUvarint(valueSpace[:0], uint64(offset)), text...))
+	b.lastStart = 0
 }
 
 func (b *batch) seal(now int64) { binary.LittleEndian.PutUint64(b.record, uint64(now)) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/table"
 )
 
 // warmCells is how many stored cells are brought into memory in one hold of the lock.
@@ -51,28 +52,49 @@ func missingRecord(position Position) error {
 	return fmt.Errorf("record %d is missing, so counts would be wrong; restore the whole data directory from a copy", position)
 }
 
-func (l *Ledger) replay(record []byte) error {
+func (l *Ledger) replay(record []byte) (err error) {
 	l.stats.JournalBytes += int64(len(record))
-	l.prefetched(recordChanges(record), l.put)
-	if l.reclaim(); l.memoryBytes() > l.options.MemoryBytes {
+	l.prefetched(recordChanges(record), func(hash uint64, c *Change) {
+		if c.Offset == 0 {
+			l.put(hash, c.Name, c.Value, table.Place{})
+		} else if err == nil {
+			err = l.replayPatch(hash, c)
+		}
+	})
+	if l.reclaim(); err == nil && l.memoryBytes() > l.options.MemoryBytes {
 		return l.Checkpoint(context.Background())
 	}
+	return err
+}
+
+// replayPatch patches whatever the cell holds. The store may have it from a
+// later time, in a shape that the patch makes no sense for; but then the
+// change that gave it that shape is further on in the journal.
+func (l *Ledger) replayPatch(hash uint64, c *Change) error {
+	if _, _, known := l.table.Get(hash, c.Name); !known {
+		values, err := l.options.Store.Load([][]byte{c.Name})
+		if err != nil {
+			return fmt.Errorf("read the store: %w", err)
+		}
+		l.table.Fill(hash, c.Name, values[0])
+	}
+	l.table.Patch(hash, c.Name, c.Offset, c.Value)
 	return nil
 }
 
-// prefetched calls each for many cells, having fetched their places in the table ahead.
-func (l *Ledger) prefetched(cells iter.Seq[cell.Cell], each func(hash uint64, name, value []byte)) {
-	var waiting [64]cell.Cell
+// prefetched calls each for many changes, having fetched their places in the table ahead.
+func (l *Ledger) prefetched(changes iter.Seq[Change], each func(hash uint64, c *Change)) {
+	var waiting [64]Change
 	var hashes, spent [len(waiting)]uint64
 	count := 0
 	drain := func() {
 		l.table.Prefetch(spent[:copy(spent[:], hashes[:count])])
-		for i, c := range waiting[:count] {
-			each(hashes[i], c.Name, c.Value)
+		for i := range waiting[:count] {
+			each(hashes[i], &waiting[i])
 		}
 		count = 0
 	}
-	for c := range cells {
+	for c := range changes {
 		waiting[count], hashes[count] = c, l.table.Hash(c.Name)
 		if count++; count == len(waiting) {
 			drain()
@@ -115,9 +137,9 @@ func (l *Ledger) warm(from []byte) (next []byte, err error) {
 		return nil, nil
 	}
 	count := 0
-	l.prefetched(cells.All(), func(hash uint64, name, value []byte) {
-		l.table.Fill(hash, name, value)
-		count, next = count+1, name
+	l.prefetched(changesIn(cells), func(hash uint64, c *Change) {
+		l.table.Fill(hash, c.Name, c.Value)
+		count, next = count+1, c.Name
 	})
 	if count < warmCells {
 		l.table.MarkComplete()

@@ -2,9 +2,8 @@ package ledger
 
 import (
 	"bytes"
-	"slices"
 
-	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/table"
 )
 
 // unit is the count.Cells that the apply step sees: the table, under the
@@ -14,11 +13,17 @@ import (
 type unit struct {
 	ledger *Ledger
 
-	writes []write
-	text   []byte         // the writes' names and values
-	byName map[string]int // indexes writes once there are too many to search
+	writes  []write
+	patches []patch
+	text    []byte         // their names and values
+	byName  map[string]int // indexes writes once there are too many to search
 	// seen is the last position that changed anything that the unit read or wrote.
 	seen Position
+
+	// The cell that Get last found in the table, which is most often the next to be written.
+	lastName  []byte
+	lastHash  uint64
+	lastPlace table.Place
 
 	loaded *loads // what has been fetched for the running group, if anything
 	wanted wants
@@ -26,7 +31,16 @@ type unit struct {
 
 type write struct {
 	hash        uint64
+	place       table.Place
 	name, value []byte
+	// firstPatch, unless 0, says that the cell has only been patched, first by
+	// patches[firstPatch-1]. Its value is then put together only if it is read.
+	firstPatch int
+}
+
+type patch struct {
+	write, offset int
+	text          []byte
 }
 
 const (
@@ -37,45 +51,68 @@ const (
 )
 
 func (u *unit) find(hash uint64, name []byte) *write {
-	if u.byName != nil {
-		if i, ok := u.byName[string(name)]; ok {
-			return &u.writes[i]
-		}
-		return nil
-	}
-	for i := range u.writes {
-		if w := &u.writes[i]; w.hash == hash && bytes.Equal(w.name, name) {
-			return w
-		}
+	if i := u.index(hash, name); i >= 0 {
+		return &u.writes[i]
 	}
 	return nil
 }
 
-// current returns a cell's value, if it is known without the store.
-func (u *unit) current(hash uint64, name []byte) (value []byte, known bool) {
-	if w := u.find(hash, name); w != nil {
-		return w.value, true
+func (u *unit) index(hash uint64, name []byte) int {
+	if u.byName != nil {
+		if i, ok := u.byName[string(name)]; ok {
+			return i
+		}
+		return -1
 	}
-	return u.ledger.table.Get(hash, name)
+	for i := range u.writes {
+		if w := &u.writes[i]; w.hash == hash && bytes.Equal(w.name, name) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (u *unit) valueOf(w *write) []byte {
+	if w.firstPatch != 0 && w.value == nil {
+		stored, _, _ := u.ledger.table.Get(w.hash, w.name)
+		first := u.patches[w.firstPatch-1]
+		w.value = u.keep(stored)
+		copy(w.value[first.offset:], first.text)
+	}
+	return w.value
 }
 
 func (u *unit) Get(name []byte) []byte {
-	hash := u.ledger.table.Hash(name)
-	u.seen = max(u.seen, *u.ledger.lastWrite(hash))
-	value, known := u.current(hash, name)
+	l := u.ledger
+	hash := l.table.Hash(name)
+	if len(u.writes) > 0 {
+		if w := u.find(hash, name); w != nil {
+			return u.valueOf(w)
+		}
+	}
+	u.seen = max(u.seen, *l.lastWrite(hash))
+	value, place, known := l.table.Get(hash, name)
 	if !known {
 		u.wanted.cell(name)
 	}
+	u.lastName, u.lastHash, u.lastPlace = append(u.lastName[:0], name...), hash, place
 	return value
 }
 
-func (u *unit) Put(name, value []byte) {
-	hash := u.ledger.table.Hash(name)
-	if w := u.find(hash, name); w != nil {
-		w.value = u.keep(value)
-		return
+// writeTo returns the index of the unit's write to a cell, and whether that is new.
+func (u *unit) writeTo(name []byte) (index int, isNew bool) {
+	hash, place := u.lastHash, u.lastPlace
+	if !bytes.Equal(name, u.lastName) {
+		hash, place = u.ledger.table.Hash(name), table.Place{}
 	}
-	u.writes = append(u.writes, write{hash, u.keep(name), u.keep(value)})
+	if len(u.writes) > 0 {
+		if i := u.index(hash, name); i >= 0 {
+			return i, false
+		}
+	}
+	u.writes = append(u.writes, write{})
+	w := &u.writes[len(u.writes)-1]
+	w.hash, w.place, w.name = hash, place, u.keep(name)
 	if len(u.writes) > searchedWrites {
 		if u.byName == nil {
 			u.byName = map[string]int{}
@@ -83,6 +120,22 @@ func (u *unit) Put(name, value []byte) {
 		for i := len(u.byName); i < len(u.writes); i++ {
 			u.byName[string(u.writes[i].name)] = i
 		}
+	}
+	return len(u.writes) - 1, true
+}
+
+func (u *unit) Put(name, value []byte) {
+	i, _ := u.writeTo(name)
+	u.writes[i].value, u.writes[i].firstPatch = u.keep(value), 0
+}
+
+func (u *unit) Patch(name []byte, offset int, text []byte) {
+	i, isNew := u.writeTo(name)
+	u.patches = append(u.patches, patch{i, offset, u.keep(text)})
+	if isNew {
+		u.writes[i].firstPatch = len(u.patches)
+	} else {
+		copy(u.valueOf(&u.writes[i])[offset:], text)
 	}
 }
 
@@ -92,86 +145,36 @@ func (u *unit) keep(text []byte) []byte {
 	return u.text[start:len(u.text):len(u.text)]
 }
 
-// Range merges three sources of names: the store, the cells born since, and
-// this unit's writes. The table has the last word on each one's value.
-func (u *unit) Range(from, to []byte, limit int) (cells []cell.Cell, next []byte) {
-	l := u.ledger
-	u.seen = l.open.position
-	asked := span{string(from), string(to), limit}
-	stored, ok := u.loaded.span(asked)
-	if !ok {
-		u.wanted.span(asked)
-		return nil, nil
-	}
-	// Past the end of any source that was cut short, names could be missing.
-	end := to
-	if len(stored) == limit {
-		end = cell.After(stored[limit-1].Name)
-	}
-	born, end := l.births.names(from, end, limit)
-	for _, w := range u.writes {
-		if within(w.name, from, end) {
-			born = append(born, w.name)
-		}
-	}
-	slices.SortFunc(born, bytes.Compare)
-
-	cells = make([]cell.Cell, 0, min(limit, len(stored)+len(born)))
-	for len(stored) > 0 || len(born) > 0 {
-		var c cell.Cell
-		if len(born) == 0 || len(stored) > 0 && bytes.Compare(stored[0].Name, born[0]) <= 0 {
-			c, stored = stored[0], stored[1:]
-		} else {
-			c.Name = born[0]
-		}
-		for len(born) > 0 && bytes.Equal(born[0], c.Name) {
-			born = born[1:]
-		}
-		if bytes.Compare(c.Name, end) >= 0 {
-			break
-		}
-		if len(cells) == limit {
-			return cells, c.Name
-		}
-		if value, known := u.current(l.table.Hash(c.Name), c.Name); known {
-			c.Value = value
-		}
-		if len(c.Value) > 0 {
-			cells = append(cells, c)
-		}
-	}
-	if bytes.Compare(end, to) < 0 {
-		return cells, end
-	}
-	return cells, nil
-}
-
-func within(name, from, to []byte) bool {
-	return bytes.Compare(from, name) <= 0 && bytes.Compare(name, to) < 0
-}
+func (u *unit) Missing() bool { return len(u.wanted.cells) > 0 || len(u.wanted.spans) > 0 }
 
 func (u *unit) Discard() {
-	u.writes, u.text = u.writes[:0], u.text[:0]
+	u.writes, u.patches, u.text, u.lastName = u.writes[:0], u.patches[:0], u.text[:0], u.lastName[:0]
 	if u.byName != nil || cap(u.text) > keptBytes {
-		u.writes, u.text, u.byName = nil, nil, nil
+		u.writes, u.patches, u.text, u.byName = nil, nil, nil, nil
 	}
 }
-
-func (u *unit) missed() bool { return len(u.wanted.cells) > 0 || len(u.wanted.spans) > 0 }
 
 func (u *unit) commit() {
 	l := u.ledger
 	for i := range u.writes {
 		w := &u.writes[i]
-		l.put(w.hash, w.name, w.value)
-		l.open.add(w.hash, w.name, w.value)
 		*l.lastWrite(w.hash), u.seen = l.open.position, l.open.position
+		if w.firstPatch == 0 {
+			l.put(w.hash, w.name, w.value, w.place)
+			l.open.add(w.hash, w.name, w.value)
+		}
+	}
+	for _, p := range u.patches {
+		if w := &u.writes[p.write]; w.firstPatch != 0 {
+			l.table.Patch(w.hash, w.name, p.offset, p.text)
+			l.open.addPatch(w.name, p.offset, p.text)
+		}
 	}
 	u.Discard()
 }
 
-func (l *Ledger) put(hash uint64, name, value []byte) {
-	if l.table.Put(hash, name, value) {
+func (l *Ledger) put(hash uint64, name, value []byte, at table.Place) {
+	if l.table.Put(hash, name, value, at) {
 		l.births.add(name)
 	}
 }

@@ -95,12 +95,15 @@ func (n *Node) Do(ctx context.Context, ops []op.Op) {
 // is stored. It returns the number of ops before that unit, the number in it,
 // and whether any key is buffered.
 func (n *Node) admit(ops []op.Op) (admitted, refused int, buffered bool) {
+	headedUntil := 0
 	for i := range ops {
 		o := &ops[i]
 		if !o.Flags.Has(op.Joined) {
 			admitted = i
 		}
-		if err := n.check(o); err != nil {
+		headed := i < headedUntil
+		headedUntil = max(headedUntil, i+1+o.Heads())
+		if err := n.check(o, headed); err != nil {
 			unit := op.Unit(ops[admitted:])
 			op.Abort(unit, i-admitted, err)
 			return admitted, len(unit), buffered
@@ -113,7 +116,8 @@ func (n *Node) admit(ops []op.Op) (admitted, refused int, buffered bool) {
 // wholeKeySpace is the rule of ops that name no one key. They may see strong ones.
 var wholeKeySpace = &config.Rule{Class: config.Strong}
 
-func (n *Node) check(o *op.Op) *op.Error {
+// check gives an op its rule. A headed op is part of a hold or an atomic batch.
+func (n *Node) check(o *op.Op, headed bool) *op.Error {
 	if err := o.Check(); err != nil {
 		return err
 	}
@@ -121,9 +125,10 @@ func (n *Node) check(o *op.Op) *op.Error {
 		o.Rule = wholeKeySpace
 		return nil
 	}
-	o.Rule = n.config.Rule(o.Key)
-	if o.Rule.Class != config.Strong && o.Flags.Has(op.HasMin|op.HasMax) {
-		return op.Errorf(op.NeedsStrong, "bounds need a strong key, and the rule for %q makes %q %s", o.Rule.Prefix, o.Key, o.Rule.Class)
+	// One node could do these for any class. A cluster cannot, and a config must work on both.
+	if o.Rule = n.config.Rule(o.Key); o.Rule.Class != config.Strong && (headed || o.Flags.Has(op.HasMin|op.HasMax)) {
+		return op.Errorf(op.NeedsStrong, "bounds, holds and atomic batches need a strong key, and the rule for %q makes %q %s",
+			o.Rule.Prefix, o.Key, o.Rule.Class)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ func (n *Node) Buffer() *buffer.Buffer { return n.buffer }
 // buffer may take the adds that follow.
 func (n *Node) Tally(ctx context.Context, key string, delta int64) *op.Error {
 	ops := []op.Op{{Code: op.Add, Kind: op.Counter, Key: []byte(key), Amount: delta}}
-	if n.check(&ops[0]) == nil && ops[0].Rule.Class == config.Buffered {
+	if n.check(&ops[0], false) == nil && ops[0].Rule.Class == config.Buffered {
 		return n.buffer.Add(ctx, key, delta)
 	}
 	n.Do(ctx, ops)

@@ -1,6 +1,9 @@
 package op
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+)
 
 // A Reason is the stable code of a refusal. Each is also an error, so that
 // errors.Is(err, op.OutOfBounds) works on an *Error.
@@ -14,6 +17,9 @@ const (
 	// NeedsStrong is a request that only a strong key can serve.
 	NeedsStrong Reason = "needs_strong"
 
+	// NotKept is a read of something that the key's rule does not keep, or not for so long.
+	NotKept Reason = "not_kept"
+
 	// WrongKind is an op on a key that holds another kind of thing.
 	WrongKind Reason = "wrong_kind"
 	// Overflow is a write whose result would not fit an int64.
@@ -22,6 +28,18 @@ const (
 	OutOfBounds Reason = "out_of_bounds"
 	// TooManyKeys is a write that would take a rule past its max_keys.
 	TooManyKeys Reason = "too_many_keys"
+	// HasHolds is a write that open holds on the key rule out.
+	HasHolds Reason = "has_holds"
+	// KeyExpires is a hold on a key that would expire before it.
+	KeyExpires Reason = "key_expires"
+	// UnknownHold is a step of a hold that was never made, or is long forgotten.
+	UnknownHold Reason = "unknown_hold"
+	// HoldConfirmed is a cancel of a hold that has been confirmed.
+	HoldConfirmed Reason = "confirmed"
+	// HoldCancelled is a confirm of a cancelled hold, or a hold that comes after its own cancel.
+	HoldCancelled Reason = "cancelled"
+	// HoldExpired is a confirm that comes too late.
+	HoldExpired Reason = "expired"
 	// Aborted is an op that was not applied because another in its unit was refused.
 	Aborted Reason = "aborted"
 	// IDReused is a request whose id was already used for a different request.
@@ -46,6 +64,46 @@ type Error struct {
 	Cause *Error
 	// Underlying is, for Unavailable, the error behind it, such as a context's.
 	Underlying error
+
+	// Holds is, for WrongKind, what the key holds.
+	Holds Kind
+	// State is, for a refusal by a hold's state, that state.
+	State HoldState
+	// Breach is, for OutOfBounds, the bound and the counter that it stopped.
+	Breach *Breach
+}
+
+// A Breach is a bound that a write would have crossed.
+type Breach struct {
+	Key, Field string
+	IsField    bool
+	// IsMax says that Bound is a maximum rather than a minimum.
+	IsMax bool
+	Bound int64
+	// Value is the counter's present value, and Wanted the one that was refused.
+	Value, Wanted int64
+	// Reserved is what open holds may yet add to the counter. It counts against a maximum.
+	Reserved int64
+}
+
+// Refusal returns the error that reports the breach. In a sale that has sold
+// out it is the answer to most requests, so it is built without fmt.
+func (b *Breach) Refusal() *Error {
+	text := make([]byte, 0, 128)
+	if b.IsField {
+		text = append(strconv.AppendQuote(append(text, "field "...), b.Field), " of "...)
+	}
+	text = strconv.AppendInt(append(strconv.AppendQuote(text, b.Key), " is "...), b.Value, 10)
+	if b.IsMax && b.Reserved != 0 {
+		text = append(strconv.AppendInt(append(text, " with "...), b.Reserved, 10), " more reserved by holds"...)
+	}
+	text = strconv.AppendInt(append(text, ", and "...), b.Wanted, 10)
+	if b.IsMax {
+		text = append(text, " would be above its max of "...)
+	} else {
+		text = append(text, " would be below its min of "...)
+	}
+	return &Error{Reason: OutOfBounds, Detail: string(strconv.AppendInt(text, b.Bound, 10)), Breach: b}
 }
 
 // Errorf returns a refusal with a formatted detail.

@@ -120,19 +120,26 @@ func (t *Table) touchSlots(hashes []uint64) {
 	t.touched = touched
 }
 
-// find returns a name's record and its value, or a zero ref.
-func (t *Table) find(hash uint64, name []byte) (r ref, rec record, value []byte) {
+// A Place is where Get found a cell. It is good until that cell is changed or
+// the table is compacted, and saves Put from looking again. The zero Place is nowhere.
+type Place struct {
+	ref ref
+	// valueAt is where in the record the value starts.
+	valueAt int
+}
+
+func (t *Table) find(hash uint64, name []byte) (Place, record) {
 	s := t.shard(hash)
 	for i := s.home(hash); ; i = s.next(i) {
 		held := *s.at(i)
 		if held == 0 {
-			return 0, nil, nil
+			return Place{}, nil
 		}
 		if held.hasTagOf(hash) {
-			rec = t.record(held.ref())
+			rec := t.record(held.ref())
 			body := rec.body()
 			if length, ok := t.names.match(body, name); ok {
-				return held.ref(), rec, body[length:len(body):len(body)]
+				return Place{held.ref(), len(rec) - len(body) + length}, rec
 			}
 		}
 	}
@@ -140,29 +147,31 @@ func (t *Table) find(hash uint64, name []byte) (r ref, rec record, value []byte)
 
 // Get returns a cell's value, which is empty if the cell does not exist. If
 // the cell is not known, only the store can tell.
-func (t *Table) Get(hash uint64, name []byte) (value []byte, known bool) {
-	r, rec, value := t.find(hash, name)
-	if r == 0 {
-		return nil, t.complete
+func (t *Table) Get(hash uint64, name []byte) (value []byte, at Place, known bool) {
+	at, rec := t.find(hash, name)
+	if rec == nil {
+		return nil, at, t.complete
 	}
 	if !rec.has(used) {
 		rec[0] |= used
 	}
-	return value, true
+	return rec[at.valueAt:len(rec):len(rec)], at, true
 }
 
 // Fill adds a cell as the store has it, unless the table knows better.
 func (t *Table) Fill(hash uint64, name, value []byte) {
-	if r, _, _ := t.find(hash, name); r == 0 && !t.complete {
+	if _, rec := t.find(hash, name); rec == nil && !t.complete {
 		t.insert(hash, 0, name, value)
 	}
 }
 
 // Put sets a cell's value, or with an empty one deletes it. It reports whether
 // that may have brought the cell into being.
-func (t *Table) Put(hash uint64, name, value []byte) (created bool) {
-	r, rec, old := t.find(hash, name)
-	if r == 0 {
+func (t *Table) Put(hash uint64, name, value []byte, at Place) (created bool) {
+	if at.ref == 0 {
+		at, _ = t.find(hash, name)
+	}
+	if at.ref == 0 {
 		switch {
 		case !t.complete:
 			t.insert(hash, dirty|used, name, value)
@@ -172,14 +181,15 @@ func (t *Table) Put(hash uint64, name, value []byte) (created bool) {
 		return len(value) > 0
 	}
 
-	p := &t.pages[r.page()]
-	flags := rec[0] | dirty | used
+	p := &t.pages[at.ref.page()]
+	rec := p.record(at.ref.offset())
+	old, flags := rec[at.valueAt:], rec[0]|dirty|used
 	if len(old) == 0 && !rec.has(dirty) && !p.inFlight {
 		flags |= unstored
 	}
 	switch {
 	case len(value) == 0 && flags&unstored != 0:
-		t.remove(hash, r)
+		t.remove(hash, at.ref)
 	case len(value) == len(old):
 		t.touch(p, rec, flags)
 		copy(old, value)
@@ -188,10 +198,17 @@ func (t *Table) Put(hash uint64, name, value []byte) (created bool) {
 			// The running checkpoint would not find the record in its new place.
 			t.rescued, flags = t.rescued.Append(name, old), flags&^unstored
 		}
-		body := rec.body()
-		t.rewrite(hash, r, flags, body[:len(body)-len(old)], value)
+		t.rewrite(hash, at.ref, flags, rec[:at.valueAt].body(), value)
 	}
 	return len(old) == 0 && len(value) > 0
+}
+
+// Patch overwrites part of a cell's value, if the table holds one that long.
+func (t *Table) Patch(hash uint64, name []byte, offset int, text []byte) {
+	if at, rec := t.find(hash, name); rec != nil && at.valueAt+offset+len(text) <= len(rec) {
+		t.touch(&t.pages[at.ref.page()], rec, rec[0]|dirty|used)
+		copy(rec[at.valueAt+offset:], text)
+	}
 }
 
 func (t *Table) touch(p *page, rec record, flags byte) {

@@ -9,9 +9,14 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 )
 
-func put(t *Table, name string, value []byte) { t.Put(t.Hash([]byte(name)), []byte(name), value) }
+func put(t *Table, name string, value []byte) {
+	t.Put(t.Hash([]byte(name)), []byte(name), value, Place{})
+}
 
-func get(t *Table, name string) ([]byte, bool) { return t.Get(t.Hash([]byte(name)), []byte(name)) }
+func get(t *Table, name string) ([]byte, bool) {
+	value, _, known := t.Get(t.Hash([]byte(name)), []byte(name))
+	return value, known
+}
 
 func TestNamesThatLookAlikeStayApart(t *testing.T) {
 	table := New()

@@ -1,0 +1,229 @@
+package count
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"time"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/op"
+)
+
+// holdMemory is how long a hold is kept once it has ended.
+const holdMemory = 30 * config.Day
+
+// A hold is the memory of its request, with its state and then its body.
+type hold struct {
+	fingerprint uint64
+	// state is 0 if there is no such hold. A refused one is none, with its refusal as the body.
+	state op.HoldState
+	// body is the expiry and the changes. It is empty if a cancel came first.
+	body reader
+}
+
+// A heldChange is a change with its key's incarnation, and the value that the hold's reply gave.
+type heldChange struct {
+	op.Change
+	incarnation uint64
+	value       int64
+}
+
+func (h hold) expiresAt() int64 { return h.body.varint() }
+
+func (h hold) changes() iter.Seq2[int, heldChange] {
+	return func(yield func(int, heldChange) bool) {
+		r := h.body
+		r.varint()
+		for i := 0; len(r) > 0; i++ {
+			of := r.owner()
+			if !yield(i, heldChange{op.Change{Kind: of.kind, Key: of.key, Field: of.name, Delta: r.varint()}, r.uvarint(), r.varint()}) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Step) holdName(id []byte) []byte {
+	s.name = append(s.lapsingName(lapsingHold), id...)
+	return s.name
+}
+
+// openHoldName builds, in s.name, the name that files an open hold by its expiry.
+func (s *Step) openHoldName(expiresAt int64, id []byte) []byte {
+	s.name = binary.BigEndian.AppendUint64(append(s.name[:0], byte(familyOpenHold)), uint64(expiresAt))
+	s.name = append(s.name, id...)
+	return s.name
+}
+
+func readOpenHoldName(name []byte) (expiresAt int64, id []byte) {
+	return int64(binary.BigEndian.Uint64(name[1:])), name[9:]
+}
+
+func (s *Step) readHold(id []byte) hold {
+	r := reader(s.cells.Get(s.holdName(id)))
+	if len(r) == 0 {
+		return hold{}
+	}
+	// An open hold never lapses, however long the node was stopped.
+	deadline := r.varint()
+	if h := (hold{r.uint64(), op.HoldState(r.byte()), nil}); deadline > s.now || h.state == op.Held {
+		h.body = r
+		return h
+	}
+	return hold{}
+}
+
+func (s *Step) hold(request []op.Op) (refused refusal, repeat bool) {
+	head, changes := &request[0], request[1:]
+	h, fingerprint := s.readHold(head.ID), s.fingerprint(request)
+	switch {
+	case h.state == 0 && len(h.body) == 0:
+		return s.openHold(head, changes, fingerprint), false
+	case len(h.body) == 0:
+		return refusal{err: endedAs(head.ID, op.Cancelled)}, true
+	case h.fingerprint != fingerprint:
+		return idReused(head), true
+	case h.state == 0:
+		return h.body.refusal(request), true
+	}
+	head.State = h.state
+	for i, c := range h.changes() {
+		changes[i].Result = op.Result{Value: c.value}
+	}
+	return refusal{}, true
+}
+
+func (s *Step) openHold(head *op.Op, changes []op.Op, fingerprint uint64) refusal {
+	expiresAt := s.now + head.Expiry
+	s.record = binary.AppendVarint(s.startMemory(expiresAt+holdMemory.Milliseconds(), fingerprint, byte(op.Held)), expiresAt)
+	for i := range changes {
+		o := &changes[i]
+		o.Result = op.Result{}
+		incarnation, err := s.reserve(o, expiresAt)
+		if err != nil {
+			return refusal{1 + i, err}
+		}
+		s.record = binary.AppendVarint(owner{o.Key, spotOf(o)}.append(s.record), o.Amount)
+		s.record = binary.AppendVarint(binary.AppendUvarint(s.record, incarnation), o.Value)
+	}
+	s.cells.Put(s.holdName(head.ID), s.record)
+	s.cells.Put(s.openHoldName(expiresAt, head.ID), present)
+	if due := s.number(holdsDueName); due == 0 || expiresAt < due {
+		s.putNumber(s.metaName(holdsDueName), expiresAt)
+	}
+	head.State, head.Changed = op.Held, true
+	return refusal{}
+}
+
+// endHold confirms or cancels a hold.
+func (s *Step) endHold(o *op.Op, wanted op.HoldState) *op.Error {
+	switch h := s.readHold(o.ID); {
+	case h.state == op.Held:
+		s.end(o.ID, h, wanted)
+		o.Changed = true
+	case h.state == 0 && wanted == op.Confirmed:
+		return unknownHold(o.ID)
+	case h.state == 0:
+		// The hold may be on its way, and must fail when it arrives.
+		s.putEnded(o.ID, hold{state: op.Cancelled})
+	case h.state == op.Expired && wanted == op.Cancelled:
+		wanted = op.Expired // undone, as was asked
+	case h.state != wanted:
+		return endedAs(o.ID, h.state)
+	}
+	o.State = wanted
+	return nil
+}
+
+// end takes an open hold to its last state.
+func (s *Step) end(id []byte, h hold, state op.HoldState) {
+	for _, c := range h.changes() {
+		s.release(c.Change, c.incarnation, state == op.Confirmed)
+	}
+	s.cells.Put(s.openHoldName(h.expiresAt(), id), nil)
+	h.state = state
+	s.putEnded(id, h)
+}
+
+func (s *Step) putEnded(id []byte, h hold) {
+	s.record = append(s.startMemory(s.now+holdMemory.Milliseconds(), h.fingerprint, byte(h.state)), h.body...)
+	s.cells.Put(s.holdName(id), s.record)
+}
+
+func unknownHold(id []byte) *op.Error { return op.Errorf(op.UnknownHold, "there is no hold %q", id) }
+
+func endedAs(id []byte, state op.HoldState) *op.Error {
+	err := op.Errorf(op.Reason(state.String()), "the hold %q is already %s", id, state)
+	err.State = state
+	return err
+}
+
+// CatchUp expires some of the holds that are due, as a unit of its own, and
+// reports whether it is to be called again. It comes before any op at that
+// time, so none can see a hold past its expiry, and a confirm that races the
+// expiry has one winner.
+func (s *Step) CatchUp(now int64) (again bool) {
+	due := s.number(holdsDueName)
+	if due == 0 || due > now {
+		return false
+	}
+	s.now = now
+	from, ended := bytes.Clone(s.openHoldName(due, nil)), 0
+	due = 0
+	s.each(from, []byte{byte(familyOpenHold) + 1}, catchUpHolds/8, func(c cell.Cell) bool {
+		expiresAt, id := readOpenHoldName(c.Name)
+		if expiresAt > now || ended == catchUpHolds {
+			due = expiresAt
+			return false
+		}
+		if h := s.readHold(id); h.state == op.Held {
+			s.end(id, h, op.Expired)
+		}
+		ended++
+		return true
+	})
+	s.putNumber(s.metaName(holdsDueName), due)
+	return true
+}
+
+// catchUpHolds is the most holds that expire in one unit.
+const catchUpHolds = 256
+
+func (s *Step) recordOf(id []byte, h hold) op.HoldRecord {
+	record := op.HoldRecord{ID: bytes.Clone(id), State: h.state}
+	if len(h.body) > 0 {
+		h.body = bytes.Clone(h.body)
+		record.ExpiresAt = time.UnixMilli(h.expiresAt()).In(s.config.Calendar.Zone())
+		for _, c := range h.changes() {
+			record.Changes = append(record.Changes, c.Change)
+		}
+	}
+	return record
+}
+
+func (s *Step) getHold(o *op.Op) *op.Error {
+	h := s.readHold(o.ID)
+	if h.state == 0 {
+		return unknownHold(o.ID)
+	}
+	o.State, o.Listing = h.state, &op.Listing{Holds: []op.HoldRecord{s.recordOf(o.ID, h)}}
+	return nil
+}
+
+func (s *Step) openHolds(o *op.Op) {
+	listing, changes := &op.Listing{}, 0
+	from := append([]byte{byte(familyOpenHold)}, o.Field...)
+	s.each(from, []byte{byte(familyOpenHold) + 1}, int(o.Amount)+1, func(c cell.Cell) bool {
+		if len(listing.Holds) == int(o.Amount) || changes >= op.MaxRequestOps {
+			listing.Next = bytes.Clone(c.Name[1:])
+			return false
+		}
+		_, id := readOpenHoldName(c.Name)
+		record := s.recordOf(id, s.readHold(id))
+		listing.Holds, changes = append(listing.Holds, record), changes+len(record.Changes)
+		return true
+	})
+	o.Listing = listing
+}

@@ -1,0 +1,97 @@
+package count
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/sketch"
+)
+
+// A sketch key's members are in a cell of their own, so that changing the
+// key's expiry does not journal 12 KB.
+func (s *Step) sketchOf(k *key) sketch.Sketch {
+	if k.incarnation == 0 {
+		return nil
+	}
+	return s.cells.Get(s.childName(k.incarnation, childSketch, nil))
+}
+
+func (s *Step) runSketch(k *key, o *op.Op) *op.Error {
+	err := k.expect(op.Sketch)
+	if o.Code == op.Insert {
+		if err != nil {
+			return err
+		}
+		return s.insertIntoSketch(k, o)
+	}
+	if s.gatherErr = cmp.Or(s.gatherErr, err); s.gatherErr == nil {
+		s.gathered.Add(s.sketchOf(k))
+	}
+	if o.Code == op.Gather {
+		return err
+	}
+	defer s.endGathering()
+	switch {
+	case s.gatherErr != nil:
+		return s.gatherErr
+	case o.Code == op.Union:
+		o.Value, o.Estimated = s.gathered.Count()
+		return nil
+	case o.Code == op.Merge:
+		return s.merge(k, o)
+	}
+	return unknownCode(o)
+}
+
+func (s *Step) endGathering() {
+	s.gathered.Reset()
+	s.gatherErr = nil
+}
+
+func (s *Step) ensureSketch(k *key, o *op.Op) *op.Error {
+	if o.Found = k.exists(); o.Found {
+		return nil
+	}
+	if err := s.ensure(k, op.Sketch); err != nil {
+		return err
+	}
+	s.incarnate(k)
+	s.save(k)
+	return nil
+}
+
+func (s *Step) insertIntoSketch(k *key, o *op.Op) *op.Error {
+	if err := s.ensureSketch(k, o); err != nil {
+		return err
+	}
+	o.Changed = s.addToSketch(s.childName(k.incarnation, childSketch, nil), sketch.Hash(o.Field))
+	return nil
+}
+
+// addToSketch reports whether the sketch in a cell changed.
+func (s *Step) addToSketch(name []byte, hash uint64) bool {
+	edit := sketch.Sketch(s.cells.Get(name)).Add(hash, s.value)
+	switch {
+	case len(edit.Bytes) == 0:
+		return false
+	case edit.Offset == 0:
+		s.cells.Put(name, edit.Bytes)
+	default:
+		s.cells.Patch(name, edit.Offset, edit.Bytes)
+	}
+	s.value = edit.Bytes
+	return true
+}
+
+func (s *Step) merge(k *key, o *op.Op) *op.Error {
+	if err := s.ensureSketch(k, o); err != nil {
+		return err
+	}
+	merged, name := s.gathered.Sketch(), s.childName(k.incarnation, childSketch, nil)
+	if !bytes.Equal(merged, s.cells.Get(name)) {
+		s.cells.Put(name, merged)
+		o.Changed = true
+	}
+	return nil
+}

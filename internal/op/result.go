@@ -1,0 +1,85 @@
+package op
+
+import "time"
+
+// NoExpiry is what Inspect gives for a key that does not expire.
+const NoExpiry = -1
+
+// Result is what running an op gives. Each Code says which fields it sets.
+type Result struct {
+	// Err, if not nil, says why the op was refused. The rest is then zero.
+	Err *Error
+
+	Value     int64
+	Prior     int64 // the number before a write
+	Found     bool  // the key or entry existed before the op
+	Changed   bool
+	Estimated bool
+	HasMember bool
+	Holds     Kind
+	State     HoldState
+
+	// Listing may be nil if it would be empty.
+	Listing *Listing
+}
+
+// A Listing is the part of a result that has no fixed size. The caller owns it.
+type Listing struct {
+	Entries []Entry
+	Points  []Point
+	Holds   []HoldRecord
+	Next    []byte
+}
+
+// Entries returns the result's entries, if it has any.
+func (r *Result) Entries() []Entry {
+	if r.Listing == nil {
+		return nil
+	}
+	return r.Listing.Entries
+}
+
+// An Entry is a member, a field or a key, with its Value or what it Holds.
+type Entry struct {
+	Name  []byte
+	Value int64
+	Holds Kind
+}
+
+// A Point is what was added to a counter in the hour or day from Start, which
+// is in the configured time zone.
+type Point struct {
+	Start time.Time
+	Value int64
+}
+
+// HoldState is where a hold stands. The numbers are stored.
+type HoldState uint8
+
+// A hold is Held until it becomes one of the others, for good.
+const (
+	Held HoldState = iota + 1
+	Confirmed
+	Cancelled
+	Expired
+)
+
+func (s HoldState) String() string {
+	return [...]string{"", Held: "held", Confirmed: "confirmed", Cancelled: "cancelled", Expired: "expired"}[s]
+}
+
+// A HoldRecord is a hold as it is kept. One that was cancelled before it
+// arrived has no changes and no expiry.
+type HoldRecord struct {
+	ID        []byte
+	State     HoldState
+	ExpiresAt time.Time
+	Changes   []Change
+}
+
+// A Change is one Reserve of a hold.
+type Change struct {
+	Kind       Kind // Counter, or Hash for a field
+	Key, Field []byte
+	Delta      int64
+}
