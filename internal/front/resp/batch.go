@@ -35,6 +35,8 @@ type batch struct {
 	calls  []call
 	ops    []op.Op
 	weight int
+
+	lastTTL holdTTL
 }
 
 // add appends an op to the command being planned. The pointer is good until the next add.
@@ -43,6 +45,20 @@ func (b *batch) add(code op.Code, kind op.Kind, key []byte) *op.Op {
 	o := &b.ops[len(b.ops)-1]
 	o.Code, o.Kind, o.Key = code, kind, key
 	return o
+}
+
+// addKeys adds an op on each key.
+func (b *batch) addKeys(code op.Code, kind op.Kind, keys [][]byte) {
+	for _, key := range keys {
+		b.add(code, kind, key)
+	}
+}
+
+// addEntries adds an op on each of the named fields or members of a key.
+func (b *batch) addEntries(code op.Code, kind op.Kind, key []byte, names [][]byte) {
+	for _, name := range names {
+		b.add(code, kind, key).Field = name
+	}
 }
 
 // dropOps forgets the ops from first on, and lets go of what they point to.

@@ -12,7 +12,11 @@ import (
 
 const pipelineLength = 64
 
-var hotCommands = []string{"INCR %s", "GET %s", "HINCRBY %s views 1", "RK.ADD %s -1 ID order-81 MIN 0"}
+var hotCommands = []string{
+	"INCR %s", "GET %s", "HINCRBY %s views 1", "SADD %s u1 u2", "PFADD %s u1 u2",
+	"RK.ADD %s -1 ID order-81 MIN 0", "RK.VIEW %s VISITOR u1 AT 2027-01-02T15:04:05Z", "RK.SADD %s u1 ID like-1",
+	"RK.HOLD order-82 15m KEY %s -1 KEY bought:7:u1 1 MAX 1", "RK.CONFIRM %s", "RK.BATCH ID move-1 KEY %s -1 MIN 0 KEY sold 1",
+}
 
 // offlineConn returns a connection with no socket, on a node that does no work.
 func offlineConn() *conn {

@@ -28,6 +28,17 @@ min = 0
 [[rule]]
 prefix = "video:"
 class = "buffered"
+
+[[rule]]
+prefix = "post:"
+history = true
+top = true
+repeat_window = "30m"
+keep_visitors = "7d"
+
+[[rule]]
+prefix = "exact:"
+visitors = "set"
 `
 
 // openNode returns a real node whose clock stands at 2030-01-01T00:00:00Z.

@@ -1,6 +1,9 @@
 package resp
 
-import "strconv"
+import (
+	"strconv"
+	"time"
+)
 
 // An encoder appends replies to a buffer, in RESP2 or RESP3.
 type encoder struct {
@@ -36,12 +39,26 @@ func (e *encoder) error(text string) {
 
 func (e *encoder) integer(n int64) { e.header(':', n) }
 
+// flag is 1 or 0 in both protocols, as in Redis's own commands.
+func (e *encoder) flag(set bool) {
+	if set {
+		e.integer(1)
+	} else {
+		e.integer(0)
+	}
+}
+
 func (e *encoder) bulk(text []byte) {
 	e.header('$', int64(len(text)))
 	e.buf = append(append(e.buf, text...), '\r', '\n')
 }
 
 func (e *encoder) text(text string) { e.bulk([]byte(text)) }
+
+func (e *encoder) time(t time.Time) {
+	var text [len(time.RFC3339Nano)]byte
+	e.bulk(t.AppendFormat(text[:0], time.RFC3339Nano))
+}
 
 // number is a stored value, which Redis gives as a string.
 func (e *encoder) number(n int64) {

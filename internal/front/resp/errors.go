@@ -86,11 +86,24 @@ func reasonText(err *op.Error) string {
 func redisText(o *op.Op) string {
 	switch {
 	case o.Err.Reason == op.WrongKind:
-		return "WRONGTYPE Operation against a key holding the wrong kind of value"
+		return wrongTypeText(o)
 	case o.Err.Reason == op.Overflow && o.Code == op.AddWithin:
 		return "ERR applied increment would overflow"
 	case o.Err.Reason == op.Overflow:
 		return "ERR increment or decrement would overflow"
 	}
 	return reasonText(o.Err)
+}
+
+// wrongTypeText allows for counters and sketches being one type, string, in Redis.
+func wrongTypeText(o *op.Op) string {
+	switch holds := o.Err.Holds; {
+	case o.Kind == op.Sketch && holds == op.Counter:
+		return "WRONGTYPE Key is not a valid HyperLogLog string value."
+	case holds != op.Sketch || o.Kind.IsCollection():
+		return "WRONGTYPE Operation against a key holding the wrong kind of value"
+	case o.Code == op.Add || o.Code == op.AddWithin:
+		return string(errNotInteger)
+	}
+	return "WRONGTYPE Key holds a HyperLogLog, whose bytes reckon does not give out: use PFCOUNT"
 }

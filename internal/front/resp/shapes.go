@@ -19,19 +19,15 @@ func onKey(code op.Code, kind op.Kind, answer reply) planner {
 // onKeys plans an op on each argument.
 func onKeys(code op.Code, kind op.Kind, answer reply) planner {
 	return func(c *conn, args [][]byte) (reply, error) {
-		for _, key := range args[1:] {
-			c.add(code, kind, key)
-		}
+		c.addKeys(code, kind, args[1:])
 		return answer, nil
 	}
 }
 
-// onFields plans an op on each field that follows the key.
-func onFields(code op.Code, answer reply) planner {
+// onEntries plans an op on each field or member that follows the key.
+func onEntries(code op.Code, kind op.Kind, answer reply) planner {
 	return func(c *conn, args [][]byte) (reply, error) {
-		for _, field := range args[2:] {
-			c.add(code, op.Hash, args[1]).Field = field
-		}
+		c.addEntries(code, kind, args[1], args[2:])
 		return answer, nil
 	}
 }
@@ -74,6 +70,14 @@ func replyFound(c *conn, ops []op.Op) {
 
 func replyCreated(c *conn, ops []op.Op) {
 	c.out.integer(countOps(ops, func(o *op.Op) bool { return !o.Found }))
+}
+
+// listingOf returns an op's listing, which is empty if it has none.
+func listingOf(o *op.Op) op.Listing {
+	if o.Listing == nil {
+		return op.Listing{}
+	}
+	return *o.Listing
 }
 
 func countOps(ops []op.Op, counts func(*op.Op) bool) (n int64) {
