@@ -16,7 +16,11 @@ import (
 func open() (client *reckon.Client, stop func()) {
 	dir, err := os.MkdirTemp("", "reckon")
 	check(err)
-	client, err = embedded.Open(dir, embedded.Options{Rules: []embedded.Rule{{Prefix: "video:", Class: embedded.Buffered}}})
+	client, err = embedded.Open(dir, embedded.Options{TimeZone: "Asia/Shanghai", Rules: []embedded.Rule{
+		{Prefix: "video:", Class: embedded.Buffered},
+		{Prefix: "page:", RepeatWindow: 30 * time.Minute, History: true, Top: true},
+		{Prefix: "stock:", Min: new(int64(0))},
+	}})
 	check(err)
 	return client, func() { check(errors.Join(client.Close(), os.RemoveAll(dir))) }
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -12,17 +13,21 @@ type Option struct {
 	name   optionName
 	text   string
 	number int64
+	date   Date
 }
 
 type optionName string
 
 const (
-	optionID    optionName = "ID"
-	optionField optionName = "Field"
-	optionMin   optionName = "Min"
-	optionMax   optionName = "Max"
-	optionAt    optionName = "At"
-	optionTTL   optionName = "TTL"
+	optionID     optionName = "ID"
+	optionField  optionName = "Field"
+	optionMin    optionName = "Min"
+	optionMax    optionName = "Max"
+	optionAt     optionName = "At"
+	optionTTL    optionName = "TTL"
+	optionMember optionName = "Member"
+	optionFrom   optionName = "From"
+	optionTo     optionName = "To"
 )
 
 // ID makes a write safe to repeat. For 24 hours, the same write to the same
@@ -43,6 +48,15 @@ func At(t time.Time) Option { return Option{name: optionAt, number: t.UnixMilli(
 
 // TTL makes the key end after a time, which must be positive.
 func TTL(ttl time.Duration) Option { return Option{name: optionTTL, number: int64(ttl)} }
+
+// Member makes [Client.Counts] say whether each set holds a member.
+func Member(member string) Option { return Option{name: optionMember, text: member} }
+
+// From makes a read cover the days from a date on, rather than all time.
+func From(first Date) Option { return Option{name: optionFrom, date: first} }
+
+// To is the last day that a read with [From] covers. The default is today.
+func To(last Date) Option { return Option{name: optionTo, date: last} }
 
 // A request is an op being built. Its Err is set if that has failed.
 type request struct{ op.Op }
@@ -65,7 +79,15 @@ func newRequest(call string, o op.Op, options []Option, takes ...optionName) req
 		case optionMax:
 			r.Flags, r.Max = r.Flags|op.HasMax, option.number
 		case optionAt:
-			r.At = option.number
+			if r.At = option.number; r.At <= 0 {
+				r.refuse("At is given %s, and needs a time after the start of 1970", time.UnixMilli(r.At).UTC().Format(time.RFC3339))
+			}
+		case optionMember:
+			r.Flags, r.Field = r.Flags|op.WithMember, []byte(option.text)
+		case optionFrom:
+			r.From = r.date(option.name, option.date)
+		case optionTo:
+			r.To = r.date(option.name, option.date)
 		case optionTTL:
 			r.expireIn(time.Duration(option.number))
 		}
@@ -77,6 +99,14 @@ func (r *request) refuse(format string, args ...any) {
 	if r.Err == nil {
 		r.Err = op.Errorf(op.Invalid, format, args...)
 	}
+}
+
+// date refuses the zero Date, which in an op would quietly mean all time or today.
+func (r *request) date(name optionName, date Date) config.Date {
+	if date.day <= 0 {
+		r.refuse("%s is not a date; get one from Today, DateOf or ParseDate", name)
+	}
+	return date.day
 }
 
 // expireIn refuses a ttl of 0: a forgotten setting must not delete a count.

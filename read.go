@@ -16,16 +16,24 @@ func (c *Client) Get(ctx context.Context, key string, options ...Option) (int64,
 // A Count is what one key holds.
 type Count struct {
 	Key string
-	// Value is a counter's value, or a hash's number of fields. It is 0 if there is no such key.
+	// Value is a counter's value, or the number of a hash's fields or of a set's
+	// or a sketch's members. It is 0 if there is no such key.
 	Value int64
 	// Fields is set for a hash.
 	Fields map[string]int64
+	// HasMember says that the key is a set that holds the [Member] asked for.
+	HasMember bool
+	// Estimated says that the key is a sketch too large to count exactly.
+	Estimated bool
 }
 
 // Counts reads keys of any kind at one moment, and returns them in the order
-// asked for. It takes [Field], to read that field of each.
+// asked for. It takes [Field], to read that field of each, or [Member].
 func (c *Client) Counts(ctx context.Context, keys []string, options ...Option) ([]Count, error) {
-	r := newRequest("Counts", op.Op{Code: op.Count, Flags: op.Joined}, options, optionField)
+	r := newRequest("Counts", op.Op{Code: op.Count, Flags: op.Joined}, options, optionField, optionMember)
+	if r.Kind == op.Hash && r.Flags.Has(op.WithMember) {
+		r.refuse("Counts takes Field or Member, not both")
+	}
 	if err := cmp.Or(r.Err, op.CheckCount("keys", len(keys))); err != nil {
 		return nil, err
 	}
@@ -42,9 +50,9 @@ func (c *Client) Counts(ctx context.Context, keys []string, options ...Option) (
 	counts := make([]Count, len(keys))
 	for i := range ops {
 		if err := ops[i].Err; err != nil {
-			return nil, cmp.Or(err.Cause, err)
+			return nil, asError(err)
 		}
-		counts[i] = Count{Key: keys[i], Value: ops[i].Value}
+		counts[i] = Count{Key: keys[i], Value: ops[i].Value, HasMember: ops[i].HasMember, Estimated: ops[i].Estimated}
 		if ops[i].Holds == op.Hash {
 			counts[i].Fields = make(map[string]int64, ops[i].Value)
 			for _, field := range ops[i].Entries() {

@@ -6,16 +6,19 @@ package reckon
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/reckon/reckon/internal/buffer"
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 )
 
 // A Client reads and changes counts. It is safe for concurrent use.
 type Client struct {
-	backend Backend
-	buffer  *buffer.Buffer
+	backend  Backend
+	buffer   *buffer.Buffer
+	calendar config.Calendar
 }
 
 // Backend is what a Client calls. Only this module can implement it.
@@ -28,8 +31,8 @@ type Backend interface {
 }
 
 // NewClient is for the packages that open a backend, such as embedded.
-func NewClient(backend Backend) *Client {
-	return &Client{backend: backend, buffer: backend.Buffer()}
+func NewClient(backend Backend, calendar config.Calendar) *Client {
+	return &Client{backend: backend, buffer: backend.Buffer(), calendar: calendar}
 }
 
 // Add adds delta to a counter, which starts at 0, and returns its new value.
@@ -86,4 +89,21 @@ func (c *Client) do(ctx context.Context, r request) op.Result {
 	ops := []op.Op{r.Op}
 	c.backend.Do(ctx, ops)
 	return ops[0].Result
+}
+
+// list runs one op for its listing, which is empty after an error.
+func (c *Client) list(ctx context.Context, r request) (op.Listing, error) {
+	result := c.do(ctx, r)
+	if result.Listing == nil {
+		return op.Listing{}, asError(result.Err)
+	}
+	return *result.Listing, nil
+}
+
+func convert[From, To any](items []From, each func(From) To) []To {
+	converted := slices.Grow([]To(nil), len(items))
+	for _, item := range items {
+		converted = append(converted, each(item))
+	}
+	return converted
 }

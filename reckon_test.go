@@ -3,9 +3,11 @@ package reckon_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +26,8 @@ func openFor(t *testing.T) *reckon.Client {
 }
 
 func errorOf[Value any](_ Value, err error) error { return err }
+
+func errorOfTwo[First, Second any](_ First, _ Second, err error) error { return err }
 
 func expectCount(t *testing.T, client *reckon.Client, key string, want int64) {
 	t.Helper()
@@ -45,6 +49,7 @@ func TestLinksNoBackEnd(t *testing.T) {
 func TestSenselessOptionsAreRefused(t *testing.T) {
 	client, ctx := openFor(t), t.Context()
 	check(client.Set(ctx, "a", 7))
+	today := client.Today()
 	for _, refusal := range []struct {
 		err   error
 		names string
@@ -63,6 +68,23 @@ func TestSenselessOptionsAreRefused(t *testing.T) {
 		{client.Set(ctx, "h", 1, reckon.Field("f"), reckon.TTL(time.Hour)), "field"},
 		{errorOf(client.Batch(ctx, reckon.Add("a", 1), reckon.Expire("a", 0))), "write 1"},
 		{errorOf(client.Batch(ctx, reckon.Add("a", 1), reckon.Write{})), "write 1"},
+		{errorOf(client.Add(ctx, "a", 1, reckon.At(time.Time{}))), "At"},
+		{errorOfTwo(client.View(ctx, "a", "u1", reckon.Max(9))), "Max"},
+		{errorOfTwo(client.AddMember(ctx, "s", "u1", reckon.Field("f"))), "Field"},
+		{errorOf(client.AddToSketch(ctx, "s", "u1", reckon.At(time.Now()))), "At"},
+		{errorOf(client.Counts(ctx, []string{"a"}, reckon.Field("f"), reckon.Member("u1"))), "not both"},
+		{errorOfTwo(client.Visitors(ctx, "a", reckon.From(reckon.Date{}.AddDays(1)))), "From"},
+		{errorOf(client.Top(ctx, "page:", 1, reckon.From(today), reckon.To(reckon.Date{}))), "To"},
+		{errorOf(client.History(ctx, "page:1", reckon.ByDay, today, reckon.Date{})), "To"},
+		{errorOf(client.History(ctx, "page:1", 7, today, today)), "step"},
+		{errorOf(reckon.ParseDate("2027-02-30")), "2027-02-30"},
+		{errorOf(client.Atomic(ctx, []reckon.Write{reckon.Add("a", 1)}, reckon.Min(0))), "Min"},
+		{errorOf(client.Atomic(ctx, []reckon.Write{reckon.Add("a", 1), {}})), "write 1"},
+		{errorOfTwo(client.Hold(ctx, "h", time.Hour, reckon.Add("a", -1), reckon.Set("a", 1))), "write 1"},
+		{errorOfTwo(client.Hold(ctx, "h", time.Hour, reckon.Add("a", -1, reckon.ID("r1")))), "ID"},
+		{errorOfTwo(client.Hold(ctx, "h", time.Hour, reckon.Add("a", -1, reckon.At(time.Now())))), "At"},
+		{errorOfTwo(client.Hold(ctx, "h", 0, reckon.Add("a", -1))), "ttl"},
+		{errorOfTwo(client.Hold(ctx, "h", time.Hour)), "change"},
 	} {
 		if !errors.Is(refusal.err, reckon.ErrInvalid) || !strings.Contains(refusal.err.Error(), refusal.names) {
 			t.Errorf("got %v, want ErrInvalid that names %q", refusal.err, refusal.names)
@@ -75,7 +97,10 @@ func TestRequestSizeLimit(t *testing.T) {
 	const limit = 100_000
 	client, ctx := openFor(t), t.Context()
 	writes, keys := slices.Repeat([]reckon.Write{reckon.Add("a", 1)}, limit+1), slices.Repeat([]string{"a"}, limit+1)
-	for _, err := range []error{errorOf(client.Batch(ctx, writes...)), errorOf(client.Counts(ctx, keys))} {
+	for _, err := range []error{
+		errorOf(client.Batch(ctx, writes...)), errorOf(client.Counts(ctx, keys)),
+		errorOf(client.Atomic(ctx, writes)), errorOfTwo(client.Hold(ctx, "h", time.Hour, writes...)), client.MergeSketches(ctx, "s", keys...),
+	} {
 		if !errors.Is(err, reckon.ErrTooLarge) {
 			t.Errorf("past the limit: got %v, want ErrTooLarge", err)
 		}
@@ -97,6 +122,54 @@ func TestCountsOfOneField(t *testing.T) {
 	counts, err := client.Counts(ctx, []string{"b", "a", "none"}, reckon.Field("likes"))
 	if err != nil || counts[0].Value != 0 || counts[1].Value != 3 || counts[2].Value != 0 {
 		t.Errorf("got %v, %v; want 0, 3 and 0", counts, err)
+	}
+}
+
+func TestBreachOfAnAbortedUnitAndOfItsRepeat(t *testing.T) {
+	client, ctx := openFor(t), t.Context()
+	seat := func(n int64) reckon.Write { return reckon.Add("seats", n, reckon.Field("a"), reckon.Max(5)) }
+	check(errors.Join(client.Set(ctx, "seats", 1, reckon.Field("a")), errorOfTwo(client.Hold(ctx, "h1", time.Hour, seat(3)))))
+	want := reckon.Breach{Key: "seats", Field: "a", IsField: true, IsMax: true, Bound: 5, Value: 1, Wanted: 3, Reserved: 3}
+	writes := []reckon.Write{reckon.Add("orders", 1), seat(2)}
+	for range 2 {
+		for _, err := range []error{errorOf(client.Atomic(ctx, writes, reckon.ID("r1"))), errorOfTwo(client.Hold(ctx, "h2", time.Hour, writes...))} {
+			if got, ok := reckon.AsBreach(fmt.Errorf("wrapped: %w", err)); got != want || !ok {
+				t.Errorf("%v gave %+v, want %+v", err, got, want)
+			}
+		}
+	}
+	for _, err := range []error{nil, client.Confirm(ctx, "none")} {
+		if _, ok := reckon.AsBreach(err); ok {
+			t.Errorf("%v gave a breach", err)
+		}
+	}
+}
+
+func TestOpenHoldsGivesEachOnceWhileTheyEnd(t *testing.T) {
+	const holds = 600 // more than two pages
+	client, ctx := openFor(t), t.Context()
+	var holding sync.WaitGroup
+	for i := range holds {
+		holding.Go(func() { check(errorOfTwo(client.Hold(ctx, strconv.Itoa(i), time.Hour, reckon.Add("a", -1)))) })
+	}
+	holding.Wait()
+	var ids []string
+	for hold, err := range client.OpenHolds(ctx) {
+		if ids = append(ids, hold.ID); err != nil || len(ids)%64 == 0 {
+			check(errors.Join(err, errorOf(client.Cancel(ctx, hold.ID))))
+		}
+	}
+	if slices.Sort(ids); len(ids) != holds || len(slices.Compact(ids)) != holds {
+		t.Errorf("got %d holds, or some twice; want %d", len(ids), holds)
+	}
+
+	check(client.Close())
+	var failures []error
+	for _, err := range client.OpenHolds(ctx) {
+		failures = append(failures, err)
+	}
+	if len(failures) != 1 || !errors.Is(failures[0], reckon.ErrUnavailable) {
+		t.Errorf("a closed client gave %v, want one ErrUnavailable", failures)
 	}
 }
 

@@ -1,9 +1,7 @@
 package reckon
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/reckon/reckon/internal/op"
@@ -15,9 +13,9 @@ type Write struct{ request request }
 
 // A Result is the outcome of one [Write].
 type Result struct {
-	// Value is the counter's new value.
+	// Value is the counter's new value, or the set's new size.
 	Value int64
-	// Changed says whether the write did anything.
+	// Changed says whether the write did anything: for a view, whether it counted.
 	Changed bool
 	// Err, if not nil, is why the write was refused.
 	Err error
@@ -60,26 +58,4 @@ func (c *Client) write(ctx context.Context, w Write) Result { return resultOf(c.
 
 func resultOf(r op.Result) Result {
 	return Result{Value: r.Value, Changed: r.Changed, Err: asError(r.Err)}
-}
-
-// Batch applies writes in order, for the price of one, and returns a result
-// for each: one that is refused does not stop the others. If any is malformed,
-// Batch returns an error and applies none.
-func (c *Client) Batch(ctx context.Context, writes ...Write) ([]Result, error) {
-	if err := op.CheckCount("writes", len(writes)); err != nil {
-		return nil, err
-	}
-	ops := make([]op.Op, len(writes))
-	for i, w := range writes {
-		ops[i] = w.request.Op
-		if err := cmp.Or(ops[i].Err, ops[i].Check()); err != nil {
-			return nil, fmt.Errorf("write %d: %w", i, err)
-		}
-	}
-	c.backend.Do(ctx, ops)
-	results := make([]Result, len(ops))
-	for i := range ops {
-		results[i] = resultOf(ops[i].Result)
-	}
-	return results, nil
 }

@@ -6,6 +6,7 @@ package embedded
 import (
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/config"
@@ -50,8 +51,8 @@ const (
 	BySet VisitorCounting = "set"
 )
 
-// Duration is a length of time as the config file writes it, such as "30m" or "7d".
-type Duration string
+// Day is 24 hours, for a rule's KeepVisitors and KeepHistory.
+const Day = 24 * time.Hour
 
 // A Rule is a [[rule]] section of the config file.
 type Rule struct {
@@ -65,16 +66,34 @@ type Rule struct {
 
 	// Visitors is how they are counted. The default is [BySketch].
 	Visitors VisitorCounting `toml:"visitors,omitempty"`
-	// KeepVisitors is for how long daily visitors are kept, in whole days. The default is 90.
-	KeepVisitors Duration `toml:"keep_visitors,omitempty"`
+	// KeepVisitors is for how long daily visitors are kept, in whole days. The default is 90 * [Day].
+	KeepVisitors time.Duration `toml:"-"`
 	// RepeatWindow, unless 0, is the time in which a visitor's views count once.
-	RepeatWindow Duration `toml:"repeat_window,omitempty"`
+	RepeatWindow time.Duration `toml:"-"`
 	// History keeps what is added in each hour and day.
 	History bool `toml:"history,omitempty"`
-	// KeepHistory is for how long that is kept, in whole days. The default is 400.
-	KeepHistory Duration `toml:"keep_history,omitempty"`
+	// KeepHistory is for how long that is kept, in whole days. The default is 400 * [Day].
+	KeepHistory time.Duration `toml:"-"`
 	// Top ranks the keys under the prefix.
 	Top bool `toml:"top,omitempty"`
+}
+
+// A section is a Rule with its durations in text, as the config file has them.
+type section struct {
+	Rule
+	KeepVisitors string `toml:"keep_visitors,omitempty"`
+	RepeatWindow string `toml:"repeat_window,omitempty"`
+	KeepHistory  string `toml:"keep_history,omitempty"`
+}
+
+func (r Rule) section() section {
+	text := func(d time.Duration) string {
+		if d == 0 {
+			return ""
+		}
+		return d.String()
+	}
+	return section{r, text(r.KeepVisitors), text(r.RepeatWindow), text(r.KeepHistory)}
 }
 
 // Open opens the data directory dir, creating it if need be, and recovers
@@ -88,15 +107,19 @@ func Open(dir string, options Options) (*reckon.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return reckon.NewClient(node), nil
+	return reckon.NewClient(node, rules.Calendar), nil
 }
 
 func (o Options) config() (*config.Config, error) {
 	if o.ConfigFile == "" {
+		var sections []section
+		for _, rule := range o.Rules {
+			sections = append(sections, rule.section())
+		}
 		return config.FromStruct("embedded.Options", struct {
-			TimeZone string `toml:"timezone,omitempty"`
-			Rules    []Rule `toml:"rule,omitempty"`
-		}{o.TimeZone, o.Rules})
+			TimeZone string    `toml:"timezone,omitempty"`
+			Rules    []section `toml:"rule,omitempty"`
+		}{o.TimeZone, sections})
 	}
 	if len(o.Rules) > 0 || o.TimeZone != "" {
 		return nil, errors.New("embedded.Options has both ConfigFile and Rules or TimeZone; set one or the other")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/embedded"
@@ -31,14 +32,18 @@ func open(t *testing.T, dir string, rules ...embedded.Rule) *reckon.Client {
 func TestBadOptionsAreRefusedBeforeAnythingIsMade(t *testing.T) {
 	rules := func(rules ...embedded.Rule) embedded.Options { return embedded.Options{Rules: rules} }
 	for names, options := range map[string]embedded.Options{
-		"ConfigFile":   {ConfigFile: "reckon.toml", Rules: []embedded.Rule{{Prefix: "a"}}},
-		"missing.toml": {ConfigFile: "missing.toml"},
-		"64 MiB":       {MaxMemory: 1 << 20},
-		"quick":        rules(embedded.Rule{Prefix: "a", Class: "quick"}),
-		"strong":       rules(embedded.Rule{Prefix: "a", Class: embedded.Buffered, Min: new(int64(0))}),
-		"min":          rules(embedded.Rule{Prefix: "a", Min: new(int64(2)), Max: new(int64(1))}),
-		"max_keys":     rules(embedded.Rule{Prefix: "a", MaxKeys: -1}),
-		"twice:":       rules(embedded.Rule{Prefix: "twice:"}, embedded.Rule{Prefix: "twice:"}),
+		"ConfigFile":    {ConfigFile: "reckon.toml", Rules: []embedded.Rule{{Prefix: "a"}}},
+		"missing.toml":  {ConfigFile: "missing.toml"},
+		"64 MiB":        {MaxMemory: 1 << 20},
+		"quick":         rules(embedded.Rule{Prefix: "a", Class: "quick"}),
+		"strong":        rules(embedded.Rule{Prefix: "a", Class: embedded.Buffered, Min: new(int64(0))}),
+		"min":           rules(embedded.Rule{Prefix: "a", Min: new(int64(2)), Max: new(int64(1))}),
+		"max_keys":      rules(embedded.Rule{Prefix: "a", MaxKeys: -1}),
+		"keep_visitors": rules(embedded.Rule{Prefix: "a", KeepVisitors: 7}),
+		"keep_history":  rules(embedded.Rule{Prefix: "a", KeepHistory: -embedded.Day}),
+		"repeat_window": rules(embedded.Rule{Prefix: "a", RepeatWindow: 30}),
+		"Mars":          {TimeZone: "Mars"},
+		"twice:":        rules(embedded.Rule{Prefix: "twice:"}, embedded.Rule{Prefix: "twice:"}),
 	} {
 		dir := filepath.Join(t.TempDir(), "data")
 		client, err := embedded.Open(dir, options)
@@ -76,6 +81,29 @@ func TestRulesApply(t *testing.T) {
 		if !errors.Is(results[i].Err, want) {
 			t.Errorf("write %d gave %v, want %v", i, results[i].Err, want)
 		}
+	}
+}
+
+func TestDurationsApply(t *testing.T) {
+	rule := embedded.Rule{Prefix: "page:", History: true, KeepVisitors: 2 * embedded.Day, KeepHistory: 5 * embedded.Day, RepeatWindow: time.Minute}
+	client, ctx, now := open(t, t.TempDir(), rule), t.Context(), time.Now()
+	for _, view := range []struct {
+		after   time.Duration
+		counted bool
+	}{{0, true}, {time.Minute - time.Second, false}, {time.Minute, true}} {
+		if _, counted, err := client.View(ctx, "page:1", "u1", reckon.At(now.Add(view.after))); counted != view.counted || err != nil {
+			t.Errorf("a view after %v gave %t, %v", view.after, counted, err)
+		}
+	}
+	from := client.Today().AddDays(-3)
+	if _, _, err := client.Visitors(ctx, "page:1", reckon.From(from)); !errors.Is(err, reckon.ErrNotKept) {
+		t.Errorf("visitors of 3 days ago gave %v, want ErrNotKept", err)
+	}
+	if _, err := client.History(ctx, "page:1", reckon.ByDay, from, from); err != nil {
+		t.Errorf("history of 3 days ago gave %v", err)
+	}
+	if _, err := client.History(ctx, "page:1", reckon.ByDay, from.AddDays(-3), from); !errors.Is(err, reckon.ErrNotKept) {
+		t.Errorf("history of 6 days ago gave %v, want ErrNotKept", err)
 	}
 }
 

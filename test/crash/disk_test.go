@@ -75,7 +75,7 @@ func TestFailedJournalIsNeverAcknowledged(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			disk := sim.NewDisk()
 			n := sim.Open(t, sim.Roomy(disk))
-			client := reckon.NewClient(n)
+			client := reckon.NewClient(n, sim.Rules().Calendar)
 			expect(t, n, sim.Add("orders", 5), value(5))
 			must(t, client.Tally(t.Context(), "buffered:views", 1))
 			must(t, client.Flush(t.Context()))
@@ -163,7 +163,7 @@ func TestFailedCheckpointsRefuseWritesAndDropNothing(t *testing.T) {
 func TestNearlyFullDisk(t *testing.T) {
 	disk := sim.NewDisk()
 	n := sim.Open(t, sim.Cramped(disk))
-	client := reckon.NewClient(n)
+	client := reckon.NewClient(n, sim.Rules().Calendar)
 	want := fill(t, n, 1000)
 	order := sim.WithID("r1", sim.Add("orders", 5))
 	expect(t, n, order, value(5))
@@ -199,7 +199,7 @@ func TestNearlyFullDisk(t *testing.T) {
 	disk.SetFree(sim.DiskBytes)
 	sim.Eventually(t, "the node has no problem", func() bool { return n.Status().Problem == "" })
 	expect(t, n, refused, value(6)) // the refusal was not remembered
-	must(t, reckon.NewClient(n).Tally(t.Context(), "buffered:views", 1))
+	must(t, reckon.NewClient(n, sim.Rules().Calendar).Tally(t.Context(), "buffered:views", 1))
 	expect(t, n, sim.Get("buffered:views"), value(tallied+1))
 }
 
