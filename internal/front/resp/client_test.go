@@ -10,6 +10,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,6 +45,20 @@ visitors = "set"
 // openNode returns a real node whose clock stands at 2030-01-01T00:00:00Z.
 func openNode(t *testing.T) *node.Node {
 	t.Helper()
+	return openNodeWith(t, new(clock))
+}
+
+// A clock moves only when it is told to.
+type clock struct{ elapsed atomic.Int64 }
+
+func (c *clock) advance(by time.Duration) { c.elapsed.Add(int64(by)) }
+
+func (c *clock) now() time.Time {
+	return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(c.elapsed.Load()))
+}
+
+func openNodeWith(t *testing.T, c *clock) *node.Node {
+	t.Helper()
 	rules, err := config.Parse("test.toml", []byte(testConfig))
 	if err != nil {
 		t.Fatal(err)
@@ -52,7 +67,7 @@ func openNode(t *testing.T) *node.Node {
 		Dir:    t.TempDir(),
 		Config: rules,
 		Logger: slog.New(slog.DiscardHandler),
-		Now:    func() time.Time { return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC) },
+		Now:    c.now,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 type exchange struct {
@@ -12,27 +13,40 @@ type exchange struct {
 	command, reply string
 }
 
+// A scene is the exchanges that take place at one time, and how long after them the next begins.
+type scene struct {
+	exchanges []exchange
+	wait      time.Duration
+}
+
 // readTranscript reads lines of the form "inline command -> reply", with the
-// reply as client.read shows it. A line "token SECRET" gives the server one.
-func readTranscript(t *testing.T, path string) (Options, []exchange) {
+// reply as client.read shows it. A line "token SECRET" gives the server one,
+// and "wait 15m" moves its clock on.
+func readTranscript(t *testing.T, path string) (Options, []scene) {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var options Options
-	var exchanges []exchange
+	scenes := []scene{{}}
 	for i, line := range strings.Split(string(text), "\n") {
 		line = strings.TrimSpace(line)
+		last := &scenes[len(scenes)-1]
 		if token, ok := strings.CutPrefix(line, "token "); ok {
 			options.Token = token
+		} else if wait, ok := strings.CutPrefix(line, "wait "); ok {
+			if last.wait, err = time.ParseDuration(wait); err != nil {
+				t.Fatalf("%s:%d: %v", path, i+1, err)
+			}
+			scenes = append(scenes, scene{})
 		} else if command, reply, ok := strings.Cut(line, " -> "); ok {
-			exchanges = append(exchanges, exchange{i + 1, command + "\r\n", reply})
+			last.exchanges = append(last.exchanges, exchange{i + 1, command + "\r\n", reply})
 		} else if line != "" && line[0] != '#' {
 			t.Fatalf("%s:%d: no arrow", path, i+1)
 		}
 	}
-	return options, exchanges
+	return options, scenes
 }
 
 func TestTranscripts(t *testing.T) {
@@ -41,27 +55,35 @@ func TestTranscripts(t *testing.T) {
 		t.Fatalf("no transcripts: %v", err)
 	}
 	for _, path := range paths {
-		options, exchanges := readTranscript(t, path)
+		options, scenes := readTranscript(t, path)
 		for mode, pipelined := range map[string]bool{"in turn": false, "pipelined": true} {
 			t.Run(filepath.Base(path)+"/"+mode, func(t *testing.T) {
 				t.Parallel()
-				c := dial(t, start(t, options))
-				var pipeline strings.Builder
-				if pipelined {
-					for _, e := range exchanges {
-						pipeline.WriteString(e.command)
-					}
-					c.write(pipeline.String())
-				}
-				for _, e := range exchanges {
-					if !pipelined {
-						c.write(e.command)
-					}
-					if got := c.read(); !replyMatches(got, e.reply) {
-						t.Errorf("%s:%d: %s got %s\nwant %s", path, e.line, e.command, got, e.reply)
-					}
+				var serverClock clock
+				c := dial(t, serve(t, NewServer(openNodeWith(t, &serverClock), options)))
+				for _, s := range scenes {
+					c.play(path, s.exchanges, pipelined)
+					serverClock.advance(s.wait)
 				}
 			})
+		}
+	}
+}
+
+func (c *client) play(path string, exchanges []exchange, pipelined bool) {
+	if pipelined {
+		var pipeline strings.Builder
+		for _, e := range exchanges {
+			pipeline.WriteString(e.command)
+		}
+		c.write(pipeline.String())
+	}
+	for _, e := range exchanges {
+		if !pipelined {
+			c.write(e.command)
+		}
+		if got := c.read(); !replyMatches(got, e.reply) {
+			c.t.Errorf("%s:%d: %s got %s\nwant %s", path, e.line, e.command, got, e.reply)
 		}
 	}
 }
