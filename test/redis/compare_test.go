@@ -28,7 +28,7 @@ func TestSameRepliesAsRedis(t *testing.T) {
 			t.Run(fmt.Sprintf("RESP%s/seed=%d", protocol, seed), func(t *testing.T) {
 				reckon, redis := connect(t, ours), connect(t, theirs)
 				for _, server := range []connection{reckon, redis} {
-					server.pipeline([]string{"HELLO", protocol}, append([]string{"DEL"}, grammar["key"]...))
+					server.pipeline([]string{"HELLO", protocol}, slices.Concat([]string{"DEL"}, grammar["key"], grammar["sketch"]))
 				}
 				compare(t, newGenerator(seed), reckon, redis)
 			})
@@ -76,10 +76,16 @@ func same(args []string, queued [][]string, got, want reply) bool {
 		return got.head == want.head
 	case "HGETALL":
 		got.elements, want.elements = sorted(got.elements, 2), sorted(want.elements, 2)
-	case "SCAN":
+	case "SMEMBERS":
+		got.elements, want.elements = sorted(got.elements, 1), sorted(want.elements, 1)
+	case "SCAN", "SSCAN", "HSCAN":
+		size := 1
+		if name == "HSCAN" && !slices.Contains(args, "NOVALUES") {
+			size = 2
+		}
 		if len(got.elements) == 2 && len(want.elements) == 2 {
-			got.elements[1].elements = sorted(got.elements[1].elements, 1)
-			want.elements[1].elements = sorted(want.elements[1].elements, 1)
+			got.elements[1].elements = sorted(got.elements[1].elements, size)
+			want.elements[1].elements = sorted(want.elements[1].elements, size)
 		}
 	case "TTL", "PTTL", "EXPIRETIME", "PEXPIRETIME":
 		perSecond := int64(1)

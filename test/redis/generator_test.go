@@ -13,8 +13,9 @@ import (
 // a star after it, none or several. An alternative is repeated to make it likelier.
 //
 // It leaves out what reckon is documented to refuse, such as a value that is
-// not an integer; lifetimes so short that they could end during the test; and
-// AUTH as an unknown user, which Redis leaves unanswered in a pipeline.
+// not an integer, or GET of a sketch, which is why sketches have keys of their
+// own; lifetimes so short that they could end during the test; and AUTH as an
+// unknown user, which Redis leaves unanswered in a pipeline.
 var grammar = map[string][]string{
 	"command": {
 		"INCR <key>", "DECR <key>", "INCRBY <key> <number>", "DECRBY <key> <number>",
@@ -25,7 +26,14 @@ var grammar = map[string][]string{
 
 		"HINCRBY <key> <field> <number>", "HINCRBY <key> <field> <value>", "HSET <key> <entry> <entry>*",
 		"HGET <key> <field>", "HMGET <key> <field> <field>*", "HGETALL <key>", "HDEL <key> <field> <field>*",
-		"HLEN <key>", "HEXISTS <key> <field>",
+		"HLEN <key>", "HEXISTS <key> <field>", "HSCAN <key> 0 COUNT 1000 <hscan>*",
+
+		"SADD <key> <member> <member>*", "SADD <key> <member> <member>*", "SREM <key> <member> <member>*",
+		"SISMEMBER <key> <member>", "SMISMEMBER <key> <member> <member>*", "SCARD <key>", "SMEMBERS <key>",
+		"SSCAN <key> 0 COUNT 1000 <hscan>*",
+
+		"PFADD <sketch> <member>*", "PFADD <sketch> <member>*", "PFCOUNT <sketch> <sketch>*", "PFCOUNT <any> <any>*",
+		"PFMERGE <sketch> <sketch>*", "PFMERGE <sketch> <any>*", "<onsketch>", "<onsketch>",
 
 		"DEL <key> <key>*", "UNLINK <key>", "EXISTS <key> <key>*", "TYPE <key>", "DBSIZE", "SCAN 0 COUNT 1000 <scan>*",
 		"EXPIRE <key> <seconds> <if>*", "PEXPIRE <key> <millis> <if>*",
@@ -34,16 +42,26 @@ var grammar = map[string][]string{
 
 		"MULTI", "MULTI", "EXEC", "EXEC", "EXEC", "EXEC", "EXEC", "<rare>", "<rare>",
 	},
+	"onsketch": {
+		"DEL <sketch> <sketch>*", "DEL <sketch>", "DEL <sketch>", "TYPE <sketch>", "EXISTS <sketch>",
+		"EXPIRE <sketch> <seconds>", "TTL <sketch>", "INCR <sketch>", "INCREX <sketch>", "SET <sketch> <value> <exists>",
+		"SETNX <sketch> <value>", "SADD <sketch> <member>", "HINCRBY <sketch> <field> 1",
+	},
 	"rare": {
 		"DISCARD", "PING", "PING <field>", "ECHO <field>", "SELECT 0", "SELECT <number>", "NOSUCH <key>*",
 		"CLIENT SETNAME <field>", "CLIENT GETNAME", "CLIENT SETINFO LIB-NAME <field>", "CLIENT NOSUCH",
 		"AUTH default <field>", "HELLO <bad> x", "HELLO 4 x", "HELLO 3 NOSUCH x", "CONFIG GET databases",
-		"SCAN x", "SCAN 0 COUNT <bad>",
+		"SCAN x", "SCAN 0 COUNT <bad>", "SSCAN <key> x", "HSCAN <key> 0 COUNT <bad>",
 	},
 	"key":   {"a", "b", "c", "ab", "k:1", "k:01", "k*[", "\xff\r\n"},
 	"field": {"x", "y", "z", "1", "é\n", empty},
 	"pair":  {"<key> <value>"},
 	"entry": {"<field> <value>"},
+
+	"sketch": {"p", "q", "r"},
+	"any":    {"<key>", "<sketch>", "<sketch>"},
+	// The long members take a set out of its key's header.
+	"member": {"<field>", "<field>", "a", "ab", strings.Repeat("m", 70), strings.Repeat("n", 512)},
 
 	"value":  {"0", "1", "1", "-1", "2", "5", "-7", "100", "<edge>"},
 	"edge":   {"9223372036854775807", "9223372036854775806", "-9223372036854775808", "-9223372036854775807"},
@@ -61,7 +79,9 @@ var grammar = map[string][]string{
 	"set":    {"NX", "XX", "get", "GET", "KEEPTTL", "<expiry>", "<expiry>", "IFEQ <value>", "IFNE <value>"},
 	"bound":  {"LBOUND <number>", "UBOUND <number>"},
 	"increx": {"<bound>", "<bound>", "BYINT <number>", "SATURATE", "<expiry>", "<expiry> ENX", "ENX", "PERSIST"},
-	"scan":   {"MATCH <glob>", "MATCH <glob>", "TYPE string", "TYPE HASH", "TYPE list"},
+	"scan":   {"MATCH <glob>", "MATCH <glob>", "TYPE string", "TYPE HASH", "TYPE set", "TYPE list"},
+	"hscan":  {"MATCH <glob>", "MATCH <glob>", "NOVALUES", "NOVALUES", "TYPE set"},
+	"exists": {"NX", "XX"},
 	"glob": {
 		"*", "?", "a*", "*b", "k:*1", "k:?", "[ab]", "[^a]*", "[c-a]*", "[a-", "[a-]*", "[", "[]", "[^]", "[^",
 		`k\*[`, `k\*\[`, `k[\*]?`, `a\`, "**?*?", "ab", empty,
