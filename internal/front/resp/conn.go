@@ -53,7 +53,7 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c := &conn{
 		server: s, socket: socket, id: id, opened: time.Now(),
 		in:     make([]byte, 0, restingReadBytes),
-		outbox: newOutbox(socket, s.patience.stall),
+		outbox: newOutbox(socket, s.patience.stall, &s.backlogs),
 	}
 	c.resetSession()
 	return c

@@ -3,10 +3,20 @@ package resp
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const backlogChunkBytes = 16 << 10
+
+// A backlogBudget bounds the backlogs of all a server's connections together.
+// Once it is spent each still gets a chunk, so a client that reads is still served.
+type backlogBudget struct {
+	limitBytes int64
+	usedBytes  atomic.Int64
+}
+
+func (b *backlogBudget) spent() bool { return b.usedBytes.Load() >= b.limitBytes }
 
 // An outbox writes to a socket without waiting for the client to read.
 //
@@ -18,6 +28,7 @@ type outbox struct {
 	socket    net.Conn
 	immediate *immediateWriter
 	stall     time.Duration
+	budget    *backlogBudget
 
 	mu       sync.Mutex
 	progress sync.Cond
@@ -28,14 +39,14 @@ type outbox struct {
 	broken  bool
 }
 
-func newOutbox(socket net.Conn, stall time.Duration) *outbox {
-	o := &outbox{socket: socket, immediate: newImmediateWriter(socket), stall: stall}
+func newOutbox(socket net.Conn, stall time.Duration, budget *backlogBudget) *outbox {
+	o := &outbox{socket: socket, immediate: newImmediateWriter(socket), stall: stall, budget: budget}
 	o.progress.L = &o.mu
 	return o
 }
 
-// send writes or copies data, waiting only while the backlog is at its limit.
-// It returns false if the client is gone.
+// send writes or copies data, waiting only while the backlog is at its limit or
+// the server's budget is spent. It returns false if the client is gone.
 func (o *outbox) send(data []byte, limit int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -43,7 +54,7 @@ func (o *outbox) send(data []byte, limit int) bool {
 		data = data[o.immediate.write(data):]
 	}
 	for len(data) > 0 && !o.broken {
-		if o.pending >= limit {
+		if o.pending >= limit || o.pending >= backlogChunkBytes && o.budget.spent() {
 			o.progress.Wait()
 			continue
 		}
@@ -56,10 +67,15 @@ func (o *outbox) send(data []byte, limit int) bool {
 		} else {
 			o.backlog = append(o.backlog, append([]byte(nil), data[:n]...))
 		}
-		o.pending += n
+		o.addPending(n)
 		data = data[n:]
 	}
 	return !o.broken
+}
+
+func (o *outbox) addPending(bytes int) {
+	o.pending += bytes
+	o.budget.usedBytes.Add(int64(bytes))
 }
 
 func (o *outbox) drain() {
@@ -74,9 +90,10 @@ func (o *outbox) drain() {
 		_, err := o.socket.Write(chunk)
 		o.mu.Lock()
 
-		o.pending -= len(chunk)
+		o.addPending(-len(chunk))
 		if err != nil {
-			o.broken, o.pending = true, 0
+			o.broken = true
+			o.addPending(-o.pending)
 			_ = o.socket.Close()
 		}
 		o.progress.Broadcast()

@@ -61,6 +61,7 @@ type Server struct {
 	tokenBytes     int
 	tokenHash      [sha256.Size]byte
 	patience       patience
+	backlogs       backlogBudget
 	commands       *commandTable
 	cursors        *cursorTable
 
@@ -92,6 +93,7 @@ func NewServer(n Node, options Options) *Server {
 			linger:       250 * time.Millisecond,
 			backlogBytes: 64 << 20,
 		},
+		backlogs: backlogBudget{limitBytes: 1 << 30},
 		commands: newCommandTable(),
 		cursors:  newCursorTable(maxCursors),
 		sockets:  make(map[net.Conn]struct{}),

@@ -138,6 +138,38 @@ func TestClientThatNeverReadsIsDropped(t *testing.T) {
 	other.ask("INCR a", ":1")
 }
 
+func TestBacklogsShareOneBudget(t *testing.T) {
+	const deafClients, budgetBytes = 4, 1 << 20
+	s := NewServer(openNode(t), Options{})
+	s.backlogs.limitBytes = budgetBytes
+	address := serve(t, s)
+
+	// Each is owed far more than its socket holds, and less than its own limit.
+	message := strings.Repeat("x", 15<<20)
+	var deaf []*client
+	for i := range deafClients {
+		deaf = append(deaf, dial(t, address))
+		deaf[i].write(wire("ECHO", message))
+		if _, err := deaf[i].reader.Peek(1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	eventually(t, "the budget is spent", s.backlogs.spent)
+
+	reader := dial(t, address)
+	reader.write(wire("ECHO", message))
+	reader.expect(`"` + message + `"`)
+	if used := s.backlogs.usedBytes.Load(); used > budgetBytes+(deafClients+1)*2*backlogChunkBytes {
+		t.Errorf("the backlogs hold %d bytes, with a budget of %d", used, budgetBytes)
+	}
+
+	deaf[0].expect(`"` + message + `"`)
+	for _, c := range deaf {
+		_ = c.socket.Close()
+	}
+	eventually(t, "the budget is given back", func() bool { return s.backlogs.usedBytes.Load() == 0 })
+}
+
 func TestOnlyGuestsTimeOut(t *testing.T) {
 	s := NewServer(openNode(t), Options{Token: "s3cret"})
 	s.patience.trim, s.patience.auth = time.Millisecond, 300*time.Millisecond
