@@ -131,6 +131,7 @@ func allCommands() []command {
 		{"client|setname", 3, 0, none, inTurn(clientSetName)},
 		{"client|setinfo", 4, 0, none, inTurn(clientSetInfo)},
 		{"client|info", 2, 0, none, inTurn(clientInfo)},
+		{"client|list", 2, 0, none, inTurn(clientList)},
 		{"client|help", 2, 0, none, inTurn(help)},
 
 		{"info", -1, 0, none, inTurn(info)},

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -27,12 +28,14 @@ const (
 	guestBacklogBytes = 16 << 10
 )
 
-// A conn is one client's connection. Only its own goroutine touches it.
+// A conn is one client's connection. Only its own goroutine changes it, and others
+// read only its labels and what never changes.
 type conn struct {
 	server *Server
 	socket net.Conn
 	id     int64
 	opened time.Time
+	labels atomic.Pointer[string]
 
 	in     []byte // read, and not yet parsed as a whole command
 	parser parser

@@ -14,7 +14,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,7 +77,7 @@ type Server struct {
 
 	mu        sync.Mutex
 	listeners []net.Listener
-	sockets   map[net.Conn]struct{}
+	conns     map[*conn]struct{}
 }
 
 // NewServer returns a server for n. It listens nowhere until Serve is called.
@@ -96,7 +98,7 @@ func NewServer(n Node, options Options) *Server {
 		backlogs: backlogBudget{limitBytes: 1 << 30},
 		commands: newCommandTable(),
 		cursors:  newCursorTable(maxCursors),
-		sockets:  make(map[net.Conn]struct{}),
+		conns:    make(map[*conn]struct{}),
 	}
 	s.abandoned, s.abandon = context.WithCancel(context.Background())
 	return s
@@ -137,17 +139,17 @@ func (s *Server) admit(socket net.Conn) {
 	switch {
 	case s.closing.Load():
 		_ = socket.Close()
-	case len(s.sockets) >= s.maxConnections:
+	case len(s.conns) >= s.maxConnections:
 		s.rejected.Add(1)
 		s.running.Go(func() { s.reject(socket) })
 	default:
-		s.sockets[socket] = struct{}{}
-		id := s.accepted.Add(1)
+		c := newConn(s, socket, s.accepted.Add(1))
+		s.conns[c] = struct{}{}
 		s.running.Go(func() {
-			newConn(s, socket, id).serve()
+			c.serve()
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			delete(s.sockets, socket)
+			delete(s.conns, c)
 		})
 	}
 }
@@ -170,8 +172,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	for _, listener := range s.listeners {
 		_ = listener.Close()
 	}
-	for socket := range s.sockets {
-		_ = socket.SetReadDeadline(time.Now())
+	for c := range s.conns {
+		_ = c.socket.SetReadDeadline(time.Now())
 	}
 	s.mu.Unlock()
 
@@ -187,8 +189,8 @@ func (s *Server) cutConnections() {
 	s.abandon()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for socket := range s.sockets {
-		_ = socket.Close()
+	for c := range s.conns {
+		_ = c.socket.Close()
 	}
 }
 
@@ -196,7 +198,14 @@ func (s *Server) cutConnections() {
 func (s *Server) Connections() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.sockets)
+	return len(s.conns)
+}
+
+// openConns returns the connections, oldest first.
+func (s *Server) openConns() []*conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(s.conns), func(a, b *conn) int { return cmp.Compare(a.id, b.id) })
 }
 
 func (s *Server) needsToken() bool { return s.tokenBytes > 0 }

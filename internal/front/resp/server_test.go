@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -198,6 +199,22 @@ func TestConnectionCap(t *testing.T) {
 	_ = first.socket.Close()
 	eventually(t, "the first has gone", func() bool { return s.Connections() == 0 })
 	dial(t, address).ask("INCR a", ":1")
+}
+
+func TestClientListShowsEveryConnection(t *testing.T) {
+	address := start(t, Options{})
+	worker := dial(t, address)
+	worker.ask("HELLO 3 SETNAME worker", "%[...")
+	worker.ask("CLIENT SETINFO LIB-NAME redis-py", "+OK")
+	admin := dial(t, address)
+	admin.ask("CLIENT SETNAME admin", "+OK")
+
+	admin.write("CLIENT LIST\r\n")
+	want := regexp.MustCompile(`^"id=1 addr=` + worker.socket.LocalAddr().String() + ` .* name=worker resp=3 lib-name=redis-py lib-ver=\\n` +
+		`id=2 .* name=admin resp=2 lib-name= lib-ver=\\n"$`)
+	if got := admin.read(); !want.MatchString(got) {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }
 
 func TestQuitRunsNothingAfterIt(t *testing.T) {

@@ -3,7 +3,6 @@ package resp
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/reckon/reckon/internal/op"
@@ -13,8 +12,6 @@ const (
 	// redisVersion is the Redis whose replies ours equal. Clients choose commands by it.
 	redisVersion = "8.8.0"
 	defaultUser  = "default"
-	// maxLabelBytes bounds what a client may have remembered about itself.
-	maxLabelBytes = 1024
 )
 
 // A session is what a client has told the server about itself.
@@ -28,6 +25,7 @@ type session struct {
 
 func (c *conn) resetSession() {
 	c.tx, c.name, c.out.resp3 = transaction{}, "", false
+	c.publishLabels()
 	if !c.server.needsToken() {
 		c.admit()
 		return
@@ -121,6 +119,7 @@ func hello(c *conn, args [][]byte) error {
 			"RESP protocol version at the same time")
 	}
 	c.name, c.out.resp3 = options.name, options.protocol == 3
+	c.publishLabels()
 
 	c.out.pairs(7)
 	for _, word := range []string{"server", "redis", "version", redisVersion, "proto"} {
@@ -173,60 +172,4 @@ func selectDB(_ *conn, args [][]byte) (reply, error) {
 		return nil, redisError("ERR DB index is out of range")
 	}
 	return replyOK, nil
-}
-
-// setLabel stores text that CLIENT INFO will show as one word.
-func setLabel(label *string, what string, text []byte) error {
-	if len(text) > maxLabelBytes {
-		return op.Errorf(op.TooLarge, "%s cannot be over %d bytes long", what, maxLabelBytes)
-	}
-	if slices.ContainsFunc(text, func(b byte) bool { return b < '!' || b > '~' }) {
-		return redisError("ERR " + what + " cannot contain spaces, newlines or special characters.")
-	}
-	*label = string(text)
-	return nil
-}
-
-func clientID(c *conn, _ [][]byte) error {
-	c.out.integer(c.id)
-	return nil
-}
-
-func clientGetName(c *conn, _ [][]byte) error {
-	if c.name == "" {
-		c.out.null()
-	} else {
-		c.out.text(c.name)
-	}
-	return nil
-}
-
-func clientSetName(c *conn, args [][]byte) error {
-	err := setLabel(&c.name, "Client names", args[2])
-	if err == nil {
-		c.out.status("OK")
-	}
-	return err
-}
-
-func clientSetInfo(c *conn, args [][]byte) (err error) {
-	switch attribute := args[2]; {
-	case is(attribute, "lib-name"):
-		err = setLabel(&c.library, string(attribute), args[3])
-	case is(attribute, "lib-ver"):
-		err = setLabel(&c.libraryVersion, string(attribute), args[3])
-	default:
-		err = redisError(fmt.Sprintf("ERR Unrecognized option '%s'", clip(attribute)))
-	}
-	if err == nil {
-		c.out.status("OK")
-	}
-	return err
-}
-
-func clientInfo(c *conn, _ [][]byte) error {
-	c.out.verbatim(fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d flags=N db=0 user=%s resp=%d lib-name=%s lib-ver=%s\n",
-		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.name, time.Since(c.opened)/time.Second,
-		defaultUser, c.protocol(), c.library, c.libraryVersion))
-	return nil
 }
