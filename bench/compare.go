@@ -14,11 +14,13 @@ const (
 	opsPerSecond unit = iota // more is better
 	bytesEach                // less is better
 	seconds                  // less is better
+	milliseconds             // less is better
 )
 
 // A sample is the outcome of one run.
 type sample struct {
 	value       float64
+	ops         int64         // that a server was sent
 	cpuPerOp    time.Duration // 0 where it does not apply, as with p99
 	p99         time.Duration
 	allocsPerOp float64
@@ -43,6 +45,8 @@ type comparison struct {
 	unit  unit
 	ours  contender
 	peers []contender
+	// remark is what else the reader of the table should know.
+	remark string
 }
 
 func (c comparison) ratio() float64 { return c.ours.median().value / c.peers[0].median().value }
@@ -82,6 +86,11 @@ func atLeast(ratio float64) goal {
 
 func atMost(ratio float64) goal {
 	return goal{fmt.Sprintf("≤ %gx", ratio), func(c comparison) bool { return c.ratio() <= ratio }}
+}
+
+// within is a goal that leaves the peers out.
+func within(limit float64, symbol string) goal {
+	return goal{fmt.Sprintf("≤ %g %s", limit, symbol), func(c comparison) bool { return c.ours.median().value <= limit }}
 }
 
 func (g goal) and(text string, met func(ours, peer sample) bool) goal {

@@ -12,21 +12,6 @@ import (
 	"github.com/reckon/reckon/test/harness"
 )
 
-// A dataset is a family of keys, and how to count on them.
-type dataset struct {
-	pattern string
-	// share divides the number of keys that the flags ask for.
-	share int
-	// write adds one to a key's total, and read gives that total.
-	write, read string
-}
-
-var (
-	counters       = dataset{pattern: "video:{n}", share: 1, write: "INCR {key}", read: "GET {key}"}
-	opaqueCounters = dataset{pattern: "{uuid}", share: 1, write: "INCR {key}", read: "GET {key}"}
-	hashes         = dataset{pattern: "article:{n}", share: 10, write: "HINCRBY {key} views 1", read: "HGET {key} views"}
-)
-
 // A mode says what a server keeps through a crash.
 type mode int
 
@@ -39,11 +24,11 @@ const (
 type setup struct {
 	product product
 	mode    mode
-	data    dataset
+	data    *dataset
 }
 
 // lineUp returns reckon and its peers on one dataset.
-func lineUp(data dataset, ours, theirs mode) []setup {
+func lineUp(data *dataset, ours, theirs mode) []setup {
 	return []setup{{reckon, ours, data}, {redis, theirs, data}, {valkey, theirs, data}}
 }
 
@@ -172,5 +157,5 @@ func (l *lab) rate(pid int, options load.Options) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
-	return sample{value: result.Rate(), cpuPerOp: cpu / time.Duration(max(result.Ops, 1)), p99: result.P99}, nil
+	return sample{value: result.Rate(), ops: result.Ops, cpuPerOp: cpu / time.Duration(max(result.Ops, 1)), p99: result.P99}, nil
 }

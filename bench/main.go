@@ -4,7 +4,8 @@
 // Each figure is the median of runs that alternate between the servers. Only
 // the server being measured is awake: the others are stopped with SIGSTOP, so
 // the work that one defers, such as a checkpoint or an AOF rewrite, lands in
-// its own next run. After each run, a sample of the totals must be exact.
+// its own next run. After each run, a sample of the totals must be exact, or
+// for a sketch within its error.
 package main
 
 import (
@@ -25,7 +26,26 @@ import (
 type line struct {
 	work    string
 	goal    goal
-	measure func(*lab) (comparison, error)
+	measure measurement
+}
+
+type measurement func(*lab) (comparison, error)
+
+// remarking adds a remark to the line's notes.
+func (m measurement) remarking(remark string) measurement {
+	return func(l *lab) (comparison, error) {
+		c, err := m(l)
+		c.remark = remark
+		return c, err
+	}
+}
+
+// lastOn frees servers that no later line needs.
+func (m measurement) lastOn(setups []setup) measurement {
+	return func(l *lab) (comparison, error) {
+		defer l.discard(setups...)
+		return m(l)
+	}
 }
 
 // rows lists the table. A row's number is its place here, from 1.
@@ -41,6 +61,12 @@ func rows() [][]line {
 		startUp(),
 		overHTTP(),
 		inProcess(),
+		memberAdds(),
+		views(),
+		collections(),
+		pageReads(),
+		boundedDecrement(),
+		holdThenConfirm(),
 	}
 }
 
@@ -58,9 +84,9 @@ type settings struct {
 func main() {
 	var s settings
 	chosen := flag.String("rows", "", "the rows to measure, as in 1,2 (default all)")
-	flag.DurationVar(&s.runLength, "run", 4*time.Second, "the length of one run")
+	flag.DurationVar(&s.runLength, "run", 4*time.Second, "the length of one run; reads, with no checkpoints to include, take half")
 	flag.IntVar(&s.runs, "runs", 3, "runs of each server")
-	flag.IntVar(&s.keys, "keys", 10_000_000, "counters to preload; the smaller data sets have a tenth as many keys")
+	flag.IntVar(&s.keys, "keys", 10_000_000, "counters to preload; the other data sets are sized in proportion")
 	flag.DurationVar(&s.idle, "idle", 30*time.Second, "how long servers rest before their memory or start-up is measured")
 	flag.IntVar(&s.checkOneIn, "check", 1024, "check the total of one key in this many, the hottest among them")
 	flag.StringVar(&s.dir, "dir", "bin", "where the servers keep their files; it must be on a real disk")
@@ -90,8 +116,8 @@ func run(s settings, chosen string) error {
 		return err
 	case runtime.GOOS != "linux":
 		return errors.New("the benchmark reads /proc, so it needs Linux")
-	case s.runLength <= 0 || s.runs < 1 || s.checkOneIn < 1 || s.keys < 10:
-		return errors.New("-run, -runs and -check must be positive, and -keys at least 10")
+	case s.runLength <= 0 || s.runs < 1 || s.checkOneIn < 1 || s.keys < minKeys:
+		return fmt.Errorf("-run, -runs and -check must be positive, and -keys at least %d", minKeys)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -108,6 +134,7 @@ func run(s settings, chosen string) error {
 	for _, number := range numbers {
 		for _, line := range table[number-1] {
 			l.work = line.work
+			lineStarted := time.Now()
 			result, err := line.measure(l)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -118,7 +145,7 @@ func run(s settings, chosen string) error {
 				l.discardAll() // their state is unknown
 				continue
 			}
-			printLine(number, line, result)
+			printLine(number, line, result, time.Since(lineStarted))
 		}
 	}
 	fmt.Printf("\nMeasured in %s.\n", time.Since(started).Round(time.Second))

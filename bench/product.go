@@ -32,19 +32,33 @@ func (l *lab) start(setup setup) (*server, error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	keys := l.keys / setup.data.share
-	s := &server{setup: setup, lab: l, dir: dir, keys: keys, census: load.NewCensus(keys, l.checkOneIn)}
-	if setup.product == reckon {
-		return s, s.startReckon()
+	s := &server{setup: setup, lab: l, dir: dir, size: setup.data.size(l.keys)}
+	s.census = load.NewCensus(s.keys, l.checkOneIn)
+	start := s.startPeer
+	if s.dialect = setup.data.theirs; setup.product == reckon {
+		start, s.dialect = s.startReckon, setup.data.ours
 	}
-	return s, s.startPeer()
+	if err := start(); err != nil {
+		return nil, err
+	}
+	empty, err := usageOf(s.PID())
+	if err != nil {
+		s.Kill()
+		return nil, err
+	}
+	s.emptyBytes = empty.residentBytes
+	return s, nil
 }
 
 func (s *server) startReckon() (err error) {
 	var options harness.Options
+	rule := s.data.rule
 	if s.mode == volatile {
+		rule += "\nclass = \"buffered\""
+	}
+	if rule != "" {
 		prefix, _, _ := strings.Cut(s.data.pattern, "{")
-		options.Config = fmt.Sprintf("[[rule]]\nprefix = %q\nclass = \"buffered\"\n", prefix)
+		options.Config = fmt.Sprintf("[[rule]]\nprefix = %q\n%s\n", prefix, rule)
 	}
 	if s.lab.profileDir != "" {
 		if s.profiler, err = harness.FreeAddr(); err != nil {
@@ -76,6 +90,7 @@ type nodeStatus struct {
 	Checkpoints   int64 `json:"checkpoints"`
 	JournalBytes  int64 `json:"journal_bytes"`
 	CellsInMemory int   `json:"cells_in_memory"`
+	CellsEvicted  int   `json:"cells_evicted"`
 }
 
 func (s *server) status() (status nodeStatus, err error) {
@@ -103,13 +118,18 @@ func (s *server) backgroundCount() (int64, error) {
 		status, err := s.status()
 		return status.Checkpoints, err
 	}
+	return s.infoNumber("Persistence", "aof_rewrites")
+}
+
+// infoNumber reads one number of a peer's INFO.
+func (s *server) infoNumber(section, name string) (int64, error) {
 	client := s.client()
 	defer client.Close()
-	info := client.InfoMap(s.lab.ctx, "persistence")
+	info := client.InfoMap(s.lab.ctx, section)
 	if info.Err() != nil {
 		return 0, info.Err()
 	}
-	return strconv.ParseInt(info.Item("Persistence", "aof_rewrites"), 10, 64)
+	return strconv.ParseInt(info.Item(section, name), 10, 64)
 }
 
 func fetch(url string) ([]byte, error) {

@@ -12,13 +12,13 @@ import (
 
 // startProfile profiles the server for a run, if the flags ask for that, and
 // returns a function that waits for the profile.
-func (s *server) startProfile() (wait func() error) {
+func (s *server) startProfile(runLength time.Duration) (wait func() error) {
 	if s.profiler == "" {
 		return func() error { return nil }
 	}
 	done := make(chan error, 1)
 	go func() {
-		length := max(int(s.lab.runLength/time.Second), 1)
+		length := max(int(runLength/time.Second), 1)
 		profile, err := fetch(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", s.profiler, length))
 		if err == nil {
 			err = s.lab.saveProfile(profile)

@@ -37,7 +37,7 @@ type adder struct {
 
 // raceMap holds an embedded node's buffered adds, on all cores, against the
 // usual home-made buffer: a concurrent map of striped counters.
-func raceMap(draw load.Draw, byHandle bool) func(*lab) (comparison, error) {
+func raceMap(draw load.Draw, byHandle bool) measurement {
 	return func(l *lab) (comparison, error) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.NumCPU()))
 		keys := l.keys / 10

@@ -29,7 +29,7 @@ func overHTTP() []line {
 }
 
 // raceNoOp sends the same requests to reckon and to a handler that does nothing.
-func raceNoOp(w workload) func(*lab) (comparison, error) {
+func raceNoOp(w workload) measurement {
 	return func(l *lab) (comparison, error) {
 		servers, err := l.servers(setup{reckon, volatile, counters})
 		if err != nil {

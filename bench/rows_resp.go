@@ -37,12 +37,18 @@ func reads() []line {
 }
 
 // race measures the rate of one workload on every server.
-func race(setups []setup, w workload) func(*lab) (comparison, error) {
+func race(setups []setup, w workload) measurement {
 	return raceUnlike(setups, w, w)
 }
 
+// raceWrites is race for a dataset's own durable write, on servers that no other line has used.
+func raceWrites(data *dataset, w workload) measurement {
+	setups := lineUp(data, durable, durable)
+	return race(setups, w).lastOn(setups)
+}
+
 // raceUnlike is race for work that takes other commands on the peers than on reckon.
-func raceUnlike(setups []setup, ours, theirs workload) func(*lab) (comparison, error) {
+func raceUnlike(setups []setup, ours, theirs workload) measurement {
 	return func(l *lab) (comparison, error) {
 		servers, err := l.servers(setups...)
 		if err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -25,6 +24,8 @@ type process interface {
 type server struct {
 	setup
 	process
+	dialect
+	size
 	lab  *lab
 	dir  string
 	addr func() string // of its RESP port, which a restart changes
@@ -32,10 +33,11 @@ type server struct {
 	node     *harness.Server // nil for a peer
 	profiler string          // the address of reckon's pprof, if asked for
 
-	keys   int
-	census *load.Census // of every write since it started
-	loaded bool
-	rested time.Duration // time awake since its last load
+	emptyBytes int          // resident when it had just started
+	serial     uint64       // of its next write
+	census     *load.Census // of every write since it started
+	loaded     bool
+	rested     time.Duration // time awake since its last load
 }
 
 // awake lets the server run for the length of f.
@@ -56,18 +58,18 @@ type workload struct {
 	draw     load.Draw
 	pipeline int
 	// readOnly says that the work leaves the totals alone. Otherwise it must
-	// add one to the total of each key that it draws.
+	// change each key that it draws as the dataset's own write does.
 	readOnly bool
 }
 
 func (s *server) options(w workload) load.Options {
 	o := load.Options{
 		Addr: s.addr(), Work: w.work, Connections: 50, Pipeline: w.pipeline, Duration: s.lab.runLength,
-		KeyPattern: s.data.pattern, Keys: s.keys, Draw: w.draw, Members: s.keys,
+		KeyPattern: s.data.pattern, Keys: s.keys, Draw: w.draw, Members: s.keys, FirstSerial: s.serial,
 	}
 	switch w.work.(type) {
 	case nil:
-		o.Work = load.Commands{s.data.write}
+		o.Work = s.write
 	case load.Request:
 		o.Addr = s.node.HTTP
 	}
@@ -77,23 +79,30 @@ func (s *server) options(w workload) load.Options {
 	if o.Draw == "" {
 		o.Draw = load.Zipf
 	}
-	if !w.readOnly {
+	if w.readOnly {
+		o.Duration /= 2 // it has no checkpoints to include
+	} else {
 		o.Census = s.census
 	}
 	return o
 }
 
-// preload writes each key once, unless that has been done.
+// preload gives each key its first writes, unless that has been done.
 func (s *server) preload() error {
 	if s.loaded {
 		return nil
 	}
+	for _, command := range s.prepare {
+		if _, err := s.ask(command...); err != nil {
+			return fmt.Errorf("prepare: %w", err)
+		}
+	}
 	options := s.options(workload{draw: load.Sequential, pipeline: 1000})
-	options.Connections, options.Duration, options.Ops = 8, 0, int64(s.keys)
+	options.Connections, options.Duration, options.Ops = 8, 0, int64(s.keys*s.writesEach)
 	if _, err := s.lab.send(options); err != nil {
 		return fmt.Errorf("preload: %w", err)
 	}
-	s.loaded = true
+	s.loaded, s.serial = true, uint64(options.Ops)
 	return nil
 }
 
@@ -145,8 +154,9 @@ func (s *server) run(w workload) (sample, error) {
 	if err != nil {
 		return sample{}, err
 	}
-	profiled := s.startProfile()
-	result, err := s.lab.rate(s.PID(), s.options(w))
+	options := s.options(w)
+	profiled := s.startProfile(options.Duration)
+	result, err := s.lab.rate(s.PID(), options)
 	if err := errors.Join(err, profiled()); err != nil {
 		return sample{}, err
 	}
@@ -155,49 +165,15 @@ func (s *server) run(w workload) (sample, error) {
 		return sample{}, err
 	}
 	result.background = after - before
+	s.serial += uint64(result.ops)
 	return result, s.checkTotals(s.keys)
 }
 
-// checkTotals holds the census against the server, for the keys numbered below end.
-func (s *server) checkTotals(end int) error {
+// ask sends one command.
+func (s *server) ask(words ...any) (any, error) {
 	client := s.client()
 	defer client.Close()
-	type check struct {
-		key   string
-		tally load.Tally
-		reply *goredis.Cmd
-	}
-	var checks []check
-	pipeline := client.Pipeline()
-	flush := func() error {
-		if _, err := pipeline.Exec(s.lab.ctx); err != nil {
-			return fmt.Errorf("read the totals: %w", err)
-		}
-		for _, c := range checks {
-			if total, err := c.reply.Int64(); err != nil || total < c.tally.Acknowledged || total > c.tally.Sent {
-				return fmt.Errorf("wrong total: %s is %v after %d writes, %d of them acknowledged",
-					c.key, c.reply.Val(), c.tally.Sent, c.tally.Acknowledged)
-			}
-		}
-		checks = checks[:0]
-		return nil
-	}
-	for number, tally := range s.census.All() {
-		if number >= uint64(end) {
-			break
-		}
-		key := load.Key(s.data.pattern, number)
-		var words []any
-		for word := range strings.FieldsSeq(s.data.read) {
-			words = append(words, strings.ReplaceAll(word, "{key}", key))
-		}
-		if checks = append(checks, check{key, tally, pipeline.Do(s.lab.ctx, words...)}); len(checks) == 1000 {
-			if err := flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return flush()
+	return client.Do(s.lab.ctx, words...).Result()
 }
 
 // client returns a connection for everything but the load.

@@ -10,12 +10,18 @@ import (
 	"github.com/reckon/reckon/internal/load"
 )
 
-func TestARunFailsUnlessItsWorkWasDone(t *testing.T) {
+func smallLab(t *testing.T) *lab {
+	t.Helper()
 	l, err := newLab(t.Context(), settings{runLength: 50 * time.Millisecond, runs: 1, keys: 1000, checkOneIn: 16, dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer l.close()
+	t.Cleanup(l.close)
+	return l
+}
+
+func TestARunFailsUnlessItsWorkWasDone(t *testing.T) {
+	l := smallLab(t)
 	servers, err := l.servers(lineUp(counters, durable, durable)...)
 	if err != nil {
 		t.Fatal(err)

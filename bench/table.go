@@ -11,14 +11,14 @@ import (
 )
 
 func printHeading(s settings) {
-	fmt.Printf("%d cores (%s), %s, %s keys, the median of %d runs of %s.\n\n",
+	fmt.Printf("%d cores (%s), %s, %s keys, the median of %d runs of %s, or of half that for reads.\n\n",
 		runtime.NumCPU(), processorName(), runtime.Version(), humanize.Comma(int64(s.keys)), s.runs, s.runLength)
 	columns := []string{"#", "Work", "Ratio", "Goal", "Met", "reckon", "CPU/op", "p99", "Peer", "CPU/op", "p99", "Notes"}
 	printCells(columns...)
 	fmt.Println(strings.Repeat("| --- ", len(columns)) + "|")
 }
 
-func printLine(number int, l line, c comparison) {
+func printLine(number int, l line, c comparison, took time.Duration) {
 	met := "**no**"
 	if l.goal.met(c) {
 		met = "yes"
@@ -27,7 +27,7 @@ func printLine(number int, l line, c comparison) {
 	printCells(fmt.Sprint(number), l.work, fmt.Sprintf("%.2fx", c.ratio()), l.goal.text, met,
 		c.unit.format(ours.value), formatDuration(ours.cpuPerOp), formatDuration(ours.p99),
 		c.peers[0].name+" "+c.unit.format(peer.value), formatDuration(peer.cpuPerOp), formatDuration(peer.p99),
-		notes(c))
+		notes(c)+"; took "+took.Round(time.Second).String())
 }
 
 func printFailure(number int, l line, err error) {
@@ -40,6 +40,9 @@ func printCells(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ")
 // notes gives each contender's range, and what went on behind its runs.
 func notes(c comparison) string {
 	var all []string
+	if c.remark != "" {
+		all = append(all, c.remark)
+	}
 	for _, side := range append([]contender{c.ours}, c.peers...) {
 		note := side.name + " " + c.unit.format(side.samples[0].value)
 		if len(side.samples) > 1 {
@@ -64,6 +67,8 @@ func (u unit) format(value float64) string {
 	switch u {
 	case bytesEach:
 		return fmt.Sprintf("%.1f B", value)
+	case milliseconds:
+		return fmt.Sprintf("%.1f ms", value)
 	case seconds:
 		return fmt.Sprintf("%.2f s", value)
 	}

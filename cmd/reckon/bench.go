@@ -27,6 +27,7 @@ A command may hold these placeholders:
   {n}       that key's number
   {uuid}    that key's number, disguised as a UUID
   {member}  a random number below --members, one per op
+  {serial}  the op's number in this run, from 0
   {id}      a text that no other op has
 
 The keys that a run writes stay on the server. Latency runs from sending a

@@ -94,6 +94,8 @@ func (c *connection) encode(first, ops int64) {
 				v.setUUID(key)
 			case member:
 				v.setDecimal(below(uint64(c.Members), &c.random))
+			case serialNumber:
+				v.setDecimal(c.FirstSerial + serial)
 			case uniqueID:
 				v.setHex(c.idBase + serial)
 			}

@@ -43,6 +43,8 @@ type Options struct {
 	Draw Draw
 	// Members is the number of values that {member} takes.
 	Members int
+	// FirstSerial is the value of {serial} in the run's first op.
+	FirstSerial uint64
 
 	// A run ends after Duration or after Ops ops. At least one must be set.
 	Duration time.Duration
@@ -59,6 +61,7 @@ type Options struct {
 //	{n}       that key's number
 //	{uuid}    that key's number, disguised as a UUID
 //	{member}  a random number below Options.Members, one per op
+//	{serial}  the op's number, counted from Options.FirstSerial
 //	{id}      a text that no other op has, in this run or another
 type Work interface {
 	// compile writes one op into t, and returns how to talk to the server.

@@ -28,7 +28,7 @@ func encoder(tb testing.TB, o Options) *connection {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	r.idBase = 0xa0
+	r.idBase, r.FirstSerial = 0xa0, 90
 	return &connection{run: r, values: make([]value, len(r.template.sources))}
 }
 
@@ -42,6 +42,7 @@ func TestEncoding(t *testing.T) {
 		{MGet(2), "*3 $4 MGET $4 k:18 $4 k:19 *3 $4 MGET $4 k:20 $4 k:21 "},
 		{Commands{"{key} {newkey} {key}"}, "*3 $4 k:18 $4 k:19 $4 k:19 *3 $4 k:20 $4 k:21 $4 k:21 "},
 		{Commands{"{id}", "{id}/{member}"}, "*1 $16 00000000000000a9 *1 $18 00000000000000a9/0 *1 $16 00000000000000aa *1 $18 00000000000000aa/0 "},
+		{Commands{"u:{serial}0 u:{serial}1"}, "*2 $5 u:990 $5 u:991 *2 $6 u:1000 $6 u:1001 "},
 		{Commands{"A {uuid}"}, fmt.Sprintf("*2 $1 A $36 %s *2 $1 A $36 %s ", Key("{uuid}", 9), Key("{uuid}", 10))},
 	}
 	for _, test := range tests {

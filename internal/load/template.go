@@ -28,6 +28,7 @@ const (
 	keyNumber form = iota
 	keyUUID
 	member
+	serialNumber
 	uniqueID
 )
 
@@ -87,10 +88,12 @@ func (t *template) addPlaceholder(name string) error {
 	case "{member}":
 		t.usesMember = true
 		t.addGap(member, 0)
+	case "{serial}":
+		t.addGap(serialNumber, 0)
 	case "{id}":
 		t.addGap(uniqueID, 0)
 	default:
-		return fmt.Errorf("unknown placeholder %s: use {key}, {newkey}, {n}, {uuid}, {member} or {id}", name)
+		return fmt.Errorf("unknown placeholder %s: use {key}, {newkey}, {n}, {uuid}, {member}, {serial} or {id}", name)
 	}
 	return nil
 }

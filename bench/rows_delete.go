@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// largeDelete has one run, since each needs a preload of its own.
+func largeDelete() line {
+	setups := lineUp(sets(writeShare(1, 2*membersPerWrite), membersPerWrite), durable, durable)
+	measure := measurement(func(l *lab) (comparison, error) {
+		servers, err := l.servers(setups...)
+		if err != nil {
+			return comparison{}, err
+		}
+		return compare(milliseconds, 1, mapSlice(servers, func(s *server) contender {
+			return contender{name: string(s.product), run: func() (result sample, err error) {
+				err = s.awake(func() (err error) {
+					result, err = s.deleteBesideAClient()
+					return err
+				})
+				return result, err
+			}}
+		}))
+	})
+	return line{
+		"longest durable INCR while a set of 5M is deleted and swept", within(100, "ms"),
+		measure.lastOn(setups).remarking("one run, from UNLINK until the members are gone"),
+	}
+}
+
+// deleteBesideAClient returns the longest wait of a client that writes without a pause.
+func (s *server) deleteBesideAClient() (sample, error) {
+	if err := s.checkTotals(s.keys); err != nil {
+		return sample{}, err
+	}
+	client := s.client()
+	defer client.Close()
+	if err := client.Ping(s.lab.ctx).Err(); err != nil {
+		return sample{}, err
+	}
+	gone := make(chan error, 1)
+	go func() { gone <- s.deleteAndAwaitSweep() }()
+
+	var longest time.Duration
+	for writes := 1; ; writes++ {
+		sent := time.Now()
+		if err := client.Incr(s.lab.ctx, "bystander").Err(); err != nil {
+			return sample{}, err
+		}
+		longest = max(longest, time.Since(sent))
+		select {
+		case err := <-gone:
+			return sample{value: longest.Seconds() * 1000}, errors.Join(err, s.expect("GET bystander", writes), s.expect("SCARD likes:0", 0))
+		default:
+		}
+	}
+}
+
+func (s *server) deleteAndAwaitSweep() error {
+	const interval, limit = 100 * time.Millisecond, 3 * time.Minute
+	if err := s.expect("UNLINK likes:0", 1); err != nil {
+		return err
+	}
+	for started := time.Now(); time.Since(started) < limit; {
+		if err := s.lab.sleep(interval); err != nil {
+			return err
+		}
+		if done, err := s.swept(); done || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the members are still there after %s", limit)
+}
+
+func (s *server) swept() (bool, error) {
+	if s.product == reckon {
+		const ownCells = 100 // more than an empty node has
+		status, err := s.status()
+		return status.CellsInMemory < ownCells, err
+	}
+	pending, err := s.infoNumber("Memory", "lazyfree_pending_objects")
+	return pending == 0, err
+}

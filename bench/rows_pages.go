@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reckon/reckon/internal/load"
+)
+
+// pageReads are the reads behind a dashboard, a chart and a list page.
+func pageReads() []line { return []line{monthOfVisitors(), topList(), listPage()} }
+
+// raceReads holds reckon's default class against peers that persist nothing.
+func raceReads(data *dataset, pipeline int, ours string, theirs ...string) measurement {
+	setups := lineUp(data, durable, volatile)
+	reading := func(work ...string) workload {
+		return workload{work: load.Commands(work), pipeline: pipeline, readOnly: true}
+	}
+	return raceUnlike(setups, reading(ours), reading(theirs...)).lastOn(setups)
+}
+
+func monthOfVisitors() line {
+	const days = 30
+	// A write brings one new visitor on each day.
+	data := &dataset{pattern: "video:{n}", size: writeShare(10, 500)}
+	var dates []string
+	for day := range days {
+		at, visitor := time.Now().UTC().AddDate(0, 0, day-days), fmt.Sprintf("%s%02d", newMember, day)
+		dates = append(dates, at.Format(time.DateOnly))
+		data.ours.write = append(data.ours.write, fmt.Sprintf("RK.VIEW {key} VISITOR %s AT %s", visitor, at.Format(time.RFC3339)))
+		data.theirs.write = append(data.theirs.write, "PFADD "+daySketch(dates[day])+" "+visitor)
+	}
+	ours := fmt.Sprintf("RK.VISITORS {key} FROM %s TO %s", dates[0], dates[days-1])
+	theirs := "PFCOUNT " + strings.Join(mapSlice(dates, daySketch), " ")
+	data.ours.totals = []total{{read: ours, perWrite: days, estimated: true}}
+	data.theirs.totals = []total{{read: theirs, perWrite: days, estimated: true}}
+	return line{"visitors over 30 full days, no pipeline", atLeast(2), raceReads(data, 1, ours, theirs).
+		remarking("peers: PFCOUNT of 30 keys; 10 pages with 20k visitors a day; no pipeline, since each read merges 360 KB")}
+}
+
+func topList() line {
+	const (
+		pattern = "video:{n}"
+		length  = 100
+		ours    = "RK.TOP video: LIMIT 100"
+		theirs  = "ZREVRANGE top 0 99 WITHSCORES"
+	)
+	// A key's value is its number.
+	leaders := func(s *server) (pairs [][]any) {
+		for number := s.keys - 1; len(pairs) < length; number-- {
+			pairs = append(pairs, []any{load.Key(pattern, uint64(number)), number})
+		}
+		return pairs
+	}
+	data := &dataset{
+		pattern: pattern, size: keyShare(1, 1), rule: "top = true",
+		ours: dialect{
+			write:  load.Commands{"SET {key} {n}"},
+			verify: func(s *server) error { return errors.Join(s.expect("DBSIZE", s.keys), s.expect(ours, leaders(s))) },
+		},
+		theirs: dialect{
+			write: load.Commands{"ZADD top {n} {key}"},
+			verify: func(s *server) error {
+				return errors.Join(s.expect("ZCARD top", s.keys), s.expect(theirs, slices.Concat(leaders(s)...)))
+			},
+		},
+	}
+	return line{"top 100 of 10M", atLeast(1), raceReads(data, 0, ours, theirs).remarking("peers: ZREVRANGE WITHSCORES")}
+}
+
+func listPage() line {
+	const keys = 50
+	ours := "RK.COUNTS MEMBER user:{member}" + strings.Repeat(" KEY {newkey}", keys)
+	theirs := slices.Repeat([]string{"SCARD {newkey}", "SISMEMBER {key} user:{member}"}, keys)
+	return line{"50 totals with `member`", atLeast(2), raceReads(smallSets, 0, ours, theirs...).
+		remarking("peers: 50 SCARD and 50 SISMEMBER; 1M sets of 10")}
+}
