@@ -46,6 +46,7 @@ var grammar = map[string][]string{
 		"DEL <sketch> <sketch>*", "DEL <sketch>", "DEL <sketch>", "TYPE <sketch>", "EXISTS <sketch>",
 		"EXPIRE <sketch> <seconds>", "TTL <sketch>", "INCR <sketch>", "INCREX <sketch>", "SET <sketch> <value> <exists>",
 		"SETNX <sketch> <value>", "SADD <sketch> <member>", "HINCRBY <sketch> <field> 1",
+		"SREM <sketch> <member>", "SCARD <sketch>", "SMEMBERS <sketch>", "SMISMEMBER <sketch> <member>", "SSCAN <sketch> 0 COUNT 1000",
 	},
 	"rare": {
 		"DISCARD", "PING", "PING <field>", "ECHO <field>", "SELECT 0", "SELECT <number>", "NOSUCH <key>*",
