@@ -27,6 +27,10 @@ prefix = "stock:"
 min = 0
 
 [[rule]]
+prefix = "seats:"
+max = 2
+
+[[rule]]
 prefix = "video:"
 class = "buffered"
 
