@@ -1,9 +1,10 @@
 #!/bin/sh
-# Usage: tools.sh redis|valkey|golangci-lint|shellcheck...
+# Usage: tools.sh redis|valkey|golangci-lint|shellcheck|php|php-libraries...
 #
 # Makes sure that each tool is at hand in the right version. One that is not on
 # PATH is installed from conda-forge under .tools, and linked into .tools/bin,
-# which the Makefile puts first on PATH.
+# which the Makefile puts first on PATH. PHP libraries, which conda-forge lacks,
+# are unpacked there from Debian's packages.
 set -eu
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
@@ -44,6 +45,32 @@ provide() {
 	done
 }
 
+# unpack NAME PACKAGE...: puts the files of Debian packages under .tools/NAME.
+# With package lists of its own, it needs no root and leaves the system alone.
+unpack() (
+	prefix=$tools/$1
+	shift
+	if [ -e "$prefix/.installed" ]; then
+		return
+	fi
+	if ! command -v apt-get >/dev/null; then
+		echo "missing: apt-get, which would fetch $*. Put their files under $prefix, and create .installed there." >&2
+		exit 1
+	fi
+	echo "unpacking $* into $prefix"
+	rm -rf "$prefix"
+	mkdir -p "$prefix/apt/lists/partial"
+	cd "$prefix/apt"
+	apt() { apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)" "$@"; }
+	apt update
+	apt download "$@"
+	for archive in ./*.deb; do
+		dpkg-deb --extract "$archive" "$prefix"
+	done
+	rm -rf "$prefix/apt"
+	touch "$prefix/.installed"
+)
+
 missing() {
 	echo "missing: version $version of $1. It is not on PATH, and $2." >&2
 	exit 1
@@ -55,6 +82,8 @@ for tool; do
 	valkey) provide valkey-server 9.1 '^Valkey server v=9\.1\.' valkey-server ;;
 	golangci-lint) provide golangci-lint 2.12.2 'version v?2\.12\.2 ' golangci-lint ;;
 	shellcheck) provide shellcheck 0.11 '^version: 0\.(9|[1-9][0-9])\.' shellcheck ;;
+	php) provide php 8.1 '^PHP 8\.[1-3]\.' php ;; # later ones deprecate parts of Debian's Predis
+	php-libraries) unpack php-libraries php-predis php-codesniffer ;;
 	*)
 		echo "unknown tool: $tool" >&2
 		exit 2

@@ -4,12 +4,16 @@ TOOLS := ../../.tools/clients
 PYTHON := $(TOOLS)/python
 NODE := $(TOOLS)/node
 JAVA := $(TOOLS)/java
+PHP_LIBRARIES := ../../.tools/php-libraries/usr
+
+SHELL := bash
+export PATH := $(abspath ../../.tools/bin):$(PATH)
 
 need = @command -v $(1) >/dev/null || { echo "the client tests need $(1) ($(2)), which is not on PATH" >&2; exit 1; }
 
-.PHONY: install lint prerequisites
+.PHONY: install lint prerequisites php
 
-install: $(PYTHON)/.installed $(NODE)/.copied $(JAVA)/.compiled
+install: $(PYTHON)/.installed $(NODE)/.copied $(JAVA)/.compiled php
 
 # Java is linted as it is compiled.
 lint: install
@@ -17,6 +21,10 @@ lint: install
 	$(PYTHON)/bin/ruff format --no-cache --check python
 	$(PYTHON)/bin/mypy --strict --untyped-calls-exclude=redis --cache-dir=$(PYTHON)/mypy-cache python
 	cd $(NODE) && node_modules/.bin/eslint --max-warnings 0 . && node_modules/.bin/tsc
+	php -d include_path=$(PHP_LIBRARIES)/share/php $(PHP_LIBRARIES)/bin/phpcs --standard=php/phpcs.xml php
+
+php:
+	../../scripts/tools.sh php php-libraries
 
 prerequisites:
 	$(call need,python3,Python 3.10 or later with venv)

@@ -18,7 +18,7 @@ import (
 )
 
 // Every client takes the same steps on an empty server, and must report this.
-const want = `count 5 6
+const wantFromCount = `count 5 6
 hash 2 1
 pipeline 1000
 transaction -1 1
@@ -27,22 +27,29 @@ retry 3 3
 
 const (
 	pipelined = 1000
-	tools     = "../../.tools/clients"
+	tools     = "../../.tools"
 )
 
 type target struct{ addr, token string }
 
+// A client drives a server, and returns its report.
+type client func(*testing.T, target) string
+
 func TestClients(t *testing.T) {
-	classPath := filepath.Join(tools, "java/lib/*") + string(os.PathListSeparator) + filepath.Join(tools, "java/classes")
-	clients := map[string]func(*testing.T, target) string{
+	expectFromEach(t, wantFromCount, map[string]client{
 		"go-redis":   goRedis,
 		"redis-cli":  redisCLI,
-		"redis-py":   program("python/.installed", filepath.Join(tools, "python/bin/python"), "python/count.py"),
-		"node-redis": program("node/.copied", "node", filepath.Join(tools, "node/node-redis.js")),
-		"ioredis":    program("node/.copied", "node", filepath.Join(tools, "node/ioredis.js")),
-		"Jedis":      program("java/.compiled", "java", "-cp", classPath, "CountWithJedis"),
-		"Lettuce":    program("java/.compiled", "java", "-cp", classPath, "CountWithLettuce"),
-	}
+		"redis-py":   python("python/count.py"),
+		"node-redis": node("node-redis.js"),
+		"ioredis":    node("ioredis.js"),
+		"Jedis":      java("CountWithJedis"),
+		"Lettuce":    java("CountWithLettuce"),
+	})
+}
+
+// expectFromEach runs each client on empty servers, with and without a token.
+func expectFromEach(t *testing.T, want string, clients map[string]client) {
+	t.Helper()
 	for name, run := range clients {
 		for access, token := range map[string]string{"open": "", "token": "a-token-for-this-test"} {
 			t.Run(name+"/"+access, func(t *testing.T) {
@@ -58,8 +65,26 @@ func TestClients(t *testing.T) {
 	}
 }
 
+func python(script string) client {
+	return program("clients/python/.installed", filepath.Join(tools, "clients/python/bin/python"), script)
+}
+
+func node(script string) client {
+	return program("clients/node/.copied", "node", filepath.Join(tools, "clients/node", script))
+}
+
+func java(class string) client {
+	dir := filepath.Join(tools, "clients/java")
+	classPath := filepath.Join(dir, "lib/*") + string(os.PathListSeparator) + filepath.Join(dir, "classes")
+	return program("clients/java/.compiled", "java", "-cp", classPath, class)
+}
+
+func php(script string) client {
+	return program("php-libraries/.installed", "php", "-d", "include_path="+filepath.Join(tools, "php-libraries/usr/share/php"), script)
+}
+
 // program runs a client's program, which needs the given file of `make install`.
-func program(installed, name string, args ...string) func(*testing.T, target) string {
+func program(installed, name string, args ...string) client {
 	return func(t *testing.T, server target) string {
 		t.Helper()
 		if _, err := os.Stat(filepath.Join(tools, installed)); err != nil {

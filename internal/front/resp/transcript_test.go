@@ -19,23 +19,20 @@ type scene struct {
 	wait      time.Duration
 }
 
-// readTranscript reads lines of the form "inline command -> reply", with the
+// parseTranscript reads lines of the form "inline command -> reply", with the
 // reply as client.read shows it. A line "token SECRET" gives the server one,
 // and "wait 15m" moves its clock on.
-func readTranscript(t *testing.T, path string) (Options, []scene) {
+func parseTranscript(t *testing.T, path, text string) (Options, []scene) {
 	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
 	var options Options
 	scenes := []scene{{}}
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		last := &scenes[len(scenes)-1]
 		if token, ok := strings.CutPrefix(line, "token "); ok {
 			options.Token = token
 		} else if wait, ok := strings.CutPrefix(line, "wait "); ok {
+			var err error
 			if last.wait, err = time.ParseDuration(wait); err != nil {
 				t.Fatalf("%s:%d: %v", path, i+1, err)
 			}
@@ -49,13 +46,22 @@ func readTranscript(t *testing.T, path string) (Options, []scene) {
 	return options, scenes
 }
 
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
 func TestTranscripts(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no transcripts: %v", err)
 	}
 	for _, path := range paths {
-		options, scenes := readTranscript(t, path)
+		options, scenes := parseTranscript(t, path, readFile(t, path))
 		for mode, pipelined := range map[string]bool{"in turn": false, "pipelined": true} {
 			t.Run(filepath.Base(path)+"/"+mode, func(t *testing.T) {
 				t.Parallel()

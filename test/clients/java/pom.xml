@@ -17,5 +17,10 @@
       <artifactId>lettuce-core</artifactId>
       <version>7.9.0.RELEASE</version>
     </dependency>
+    <dependency>
+      <groupId>org.springframework.data</groupId>
+      <artifactId>spring-data-redis</artifactId>
+      <version>4.2.0</version>
+    </dependency>
   </dependencies>
 </project>
