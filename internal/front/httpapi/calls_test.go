@@ -19,7 +19,24 @@ const (
 	expire = "POST /v1/expire"
 	batch  = "POST /v1/batch"
 	counts = "POST /v1/counts"
+
+	view         = "POST /v1/view"
+	addMember    = "POST /v1/members/add"
+	removeMember = "POST /v1/members/remove"
+	addToSketch  = "POST /v1/sketches/add"
+	hold         = "POST /v1/holds"
+	confirm      = "POST /v1/holds/confirm"
+	cancel       = "POST /v1/holds/cancel"
 )
+
+const mixedBatch = `{"ops":[
+	{"op":"view","key":"m:views","visitor":"u1"},
+	{"op":"members/add","key":"m:set","member":"u1"},
+	{"changes":[{"key":"m:a","delta":-2},{"key":"m:b","delta":3}],"op":"hold","id":"m1","ttl":"1m"},
+	{"op":"members/remove","key":"m:set","member":"u1"},
+	{"op":"sketches/add","key":"m:sketch","member":"u1"},
+	{"op":"confirm","id":"m1"},
+	{"op":"cancel","id":"m2"}]}`
 
 func TestCounters(t *testing.T) {
 	s := start(t, Options{})

@@ -1,14 +1,12 @@
 package httpapi
 
 import (
-	"cmp"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/internal/op"
 )
 
-const countsParams = paramKey | paramField | paramMaxAge
+const countsParams = paramKey | paramField | paramMember | paramMaxAge
 
 func (s *Server) countsByBody(x *exchange) *op.Error {
 	if err := x.readBody(); err != nil {
@@ -40,18 +38,23 @@ func (d *decoder) key() *op.Error {
 
 // counts reads the keys in x.ops as one unit, so that the reply shows one moment.
 func (s *Server) counts(x *exchange) *op.Error {
-	if err := x.arguments.need(paramKey); err != nil {
+	a := &x.arguments
+	if err := a.need(paramKey); err != nil {
 		return err
+	}
+	code, kind, flags := op.Count, op.Any, op.Flags(0)
+	switch a.given & (paramField | paramMember) {
+	case paramField:
+		code, kind = op.Get, op.Hash
+	case paramMember:
+		flags = op.WithMember
+	case paramField | paramMember:
+		return op.Errorf(op.Invalid, "field is for hashes and member for sets; give only one, and a hash's count has all its fields")
 	}
 	for i := range x.ops {
 		o := &x.ops[i]
-		o.Code = op.Count
-		if x.arguments.given.has(paramField) {
-			o.Code, o.Kind, o.Field = op.Get, op.Hash, x.arguments.op.Field
-		}
-		if i > 0 {
-			o.Flags = op.Joined
-		}
+		o.Code, o.Kind, o.Flags, o.Field = code, kind, flags, a.op.Field
+		flags |= op.Joined
 	}
 
 	s.node.Do(x.request.Context(), x.ops)
@@ -59,30 +62,29 @@ func (s *Server) counts(x *exchange) *op.Error {
 	for i := range x.ops {
 		o := &x.ops[i]
 		if o.Err != nil {
-			return cmp.Or(o.Err.Cause, o.Err)
+			return o.Err
 		}
-		if err := x.reply.separate(i).count(o); err != nil {
-			return err
-		}
+		x.reply.separate(i).count(o)
 	}
 	x.reply.raw("]}")
-	x.sendJSON()
-	return nil
+	return x.sendJSON()
 }
 
-func (r *reply) count(o *op.Op) *op.Error {
+func (r *reply) count(o *op.Op) {
 	r.raw(`{"key":`).name(o.Key)
 	r.raw(`,"value":`).number(o.Value)
 	if o.Code == op.Count && o.Holds == op.Hash {
 		r.raw(`,"fields":{`)
 		for i, field := range o.Entries() {
-			if !r.separate(i).name(field.Name) {
-				return op.Errorf(notText, "the field %q of %q is not UTF-8, so JSON cannot carry it; read it over RESP", field.Name, o.Key)
-			}
-			r.raw(":").number(field.Value)
+			r.separate(i).name(field.Name).raw(":").number(field.Value)
 		}
 		r.raw("}")
 	}
+	if o.Holds == op.Sketch {
+		r.raw(`,"estimated":`).boolean(o.Estimated)
+	}
+	if o.Flags.Has(op.WithMember) {
+		r.raw(`,"has_member":`).boolean(o.HasMember)
+	}
 	r.raw("}")
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,17 +17,18 @@ type decoder struct {
 	json jsontext.Decoder
 	// texts holds the unescaped strings that the ops point into.
 	texts []byte
-	// arguments are those of the whole request, and item those of the batch's op being read.
-	arguments, item arguments
-	ops             []op.Op
-	// calls says, in a batch, which write each op is.
+	// arguments are those of the whole request; item and change are those of
+	// the batch's op and the hold's change being read.
+	arguments, item, change arguments
+	ops                     []op.Op
+	// calls says, in a batch, which write each item is.
 	calls []*write
 }
 
 func (d *decoder) reset() {
 	clear(d.ops)
 	d.texts, d.ops, d.calls = d.texts[:0], d.ops[:0], d.calls[:0]
-	d.arguments, d.item = arguments{}, arguments{}
+	d.arguments, d.item, d.change = arguments{}, arguments{}, arguments{}
 }
 
 func (d *decoder) start(body *bytes.Buffer) {
@@ -41,11 +43,12 @@ func (d *decoder) keep(text []byte) []byte {
 	return d.texts[start:len(d.texts):len(d.texts)]
 }
 
+// addOp adds an op, and puts it before those that it heads, which have been read already.
 func (d *decoder) addOp(o *op.Op) *op.Error {
 	if len(d.ops) == op.MaxRequestOps {
 		return op.Errorf(op.TooLarge, "the request is over the limit of %d ops or keys", op.MaxRequestOps)
 	}
-	d.ops = append(d.ops, *o)
+	d.ops = slices.Insert(d.ops, len(d.ops)-o.Heads(), *o)
 	return nil
 }
 
@@ -136,8 +139,22 @@ func (d *decoder) scalar(p params) ([]byte, *op.Error) {
 	}
 }
 
+func (d *decoder) boolean(p params) (bool, *op.Error) {
+	value, err := d.json.ReadValue()
+	switch {
+	case err != nil:
+		return false, malformed(err)
+	case value.Kind() != jsontext.KindTrue && value.Kind() != jsontext.KindFalse:
+		return false, op.Errorf(op.Invalid, "%s must be true or false", p)
+	}
+	return value.Kind() == jsontext.KindTrue, nil
+}
+
 // argument reads the value of p into a.
 func (d *decoder) argument(a *arguments, p params) *op.Error {
+	if p == paramChanges {
+		return d.changes(a)
+	}
 	text, err := d.scalar(p)
 	if err != nil {
 		return err

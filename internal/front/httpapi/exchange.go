@@ -2,13 +2,9 @@ package httpapi
 
 import (
 	"bytes"
-	"errors"
-	"io"
-	"mime"
 	"net/http"
-	"os"
 	"strconv"
-	"strings"
+	"unsafe"
 
 	"github.com/reckon/reckon/internal/op"
 )
@@ -16,9 +12,8 @@ import (
 const (
 	jsonType = "application/json"
 
-	// An exchange that has grown past these sizes is not kept for reuse.
-	maxPooledBytes = 1 << 20
-	maxPooledOps   = 4096
+	// An exchange that has grown past this size is not kept for reuse.
+	maxPooledBytes = 2 << 20
 
 	// net/http sends a longer body in chunks unless it is told the length.
 	maxUnchunkedBytes = 2048
@@ -29,73 +24,41 @@ type exchange struct {
 	writer  http.ResponseWriter
 	request *http.Request
 
-	limited io.LimitedReader
-	body    bytes.Buffer
+	// budget is the server's, and borrowed is how much of it this request has.
+	budget   *budget
+	borrowed int
+
+	body   []byte
+	unread bytes.Buffer // the decoder's view of body
 	decoder
 	reply reply
+	// culprit is the op that a whole batch was refused for, or noIndex.
+	culprit int
+}
+
+// footprint is the memory that x's buffers take.
+func (x *exchange) footprint() int {
+	return cap(x.body) + cap(x.texts) + cap(x.reply.bytes) + cap(x.ops)*int(unsafe.Sizeof(op.Op{}))
 }
 
 // recycle readies x for another request, and reports whether it is worth keeping.
 func (x *exchange) recycle() bool {
-	if x.body.Cap()+cap(x.texts)+cap(x.reply.bytes) > maxPooledBytes || cap(x.ops) > maxPooledOps {
+	if x.footprint() > maxPooledBytes {
 		return false
 	}
-	x.writer, x.request, x.limited.R = nil, nil, nil
-	x.body.Reset()
+	x.writer, x.request, x.body = nil, nil, x.body[:0]
 	x.reset()
 	x.reply = reply{bytes: x.reply.bytes[:0]}
 	return true
 }
 
-// readBody takes in the whole body and points the decoder at it. The buffer
-// grows with what arrives, never with what Content-Length promises.
-func (x *exchange) readBody() *op.Error {
-	if err := checkFormat(x.request.Header); err != nil {
-		return err
+func (x *exchange) sendJSON() *op.Error {
+	if x.reply.err != nil {
+		return x.reply.err
 	}
-	size := x.request.ContentLength
-	var err error
-	if size <= op.MaxRequestBytes {
-		x.limited = io.LimitedReader{R: x.request.Body, N: op.MaxRequestBytes + 1}
-		size, err = x.body.ReadFrom(&x.limited)
-	}
-	switch {
-	case size > op.MaxRequestBytes:
-		x.writer.Header().Set("Connection", "close")
-		return op.Errorf(op.TooLarge, "the body is over the limit of %d bytes", op.MaxRequestBytes)
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return op.Errorf(timeout, "the body did not arrive in time")
-	case err != nil:
-		return op.Errorf(op.Invalid, "the body cannot be read: %v", err)
-	case size == 0:
-		return op.Errorf(op.Invalid, "the body is empty, but must be a JSON object")
-	}
-	x.start(&x.body)
-	return nil
-}
-
-func checkFormat(header http.Header) *op.Error {
-	if encoding := header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return op.Errorf(unsupportedMediaType, "the body must not be compressed, but Content-Encoding is %.100q", encoding)
-	}
-	contentType := header.Get("Content-Type")
-	if contentType == jsonType || contentType == "" {
-		return nil
-	}
-	mediaType, parameters, _ := mime.ParseMediaType(contentType)
-	switch mediaType {
-	// The last two are what curl and fetch send when they are not told a type.
-	case jsonType, "application/x-www-form-urlencoded", "text/plain":
-		if charset := parameters["charset"]; charset == "" || strings.EqualFold(charset, "utf-8") {
-			return nil
-		}
-	}
-	return op.Errorf(unsupportedMediaType, "the body must be %s in UTF-8, but Content-Type is %.100q", jsonType, contentType)
-}
-
-func (x *exchange) sendJSON() {
 	x.reply.raw("\n")
 	x.send(http.StatusOK, jsonType)
+	return nil
 }
 
 func (x *exchange) send(status int, contentType string) {

@@ -17,6 +17,14 @@ import (
 )
 
 const testRules = `
+timezone = "Asia/Shanghai"
+
+[[rule]]
+prefix = "page:"
+keep_visitors = "7d"
+repeat_window = "30m"
+history = true
+top = true
 [[rule]]
 prefix = "video:"
 class = "buffered"
@@ -26,13 +34,16 @@ prefix = "stock:"
 min = 0
 `
 
+// opening is when every site's clock starts: noon on 2027-01-05 in Shanghai.
+var opening = time.Date(2027, 1, 5, 4, 0, 0, 0, time.UTC)
+
 // A site is a real node behind a server on a loopback port.
 type site struct {
 	t       testing.TB
 	node    *node.Node
 	server  *Server
 	address string
-	// ahead is how far the node's clock runs ahead of the real one.
+	// ahead is how far the node's clock has been moved from opening.
 	ahead atomic.Int64
 }
 
@@ -43,7 +54,7 @@ func newSite(t testing.TB) *site {
 	s := &site{t: t}
 	s.node, err = standalone.Open(standalone.Options{
 		Dir: t.TempDir(), Config: rules, Logger: slog.New(slog.DiscardHandler),
-		Now: func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) },
+		Now: func() time.Time { return opening.Add(time.Duration(s.ahead.Load())) },
 	})
 	check(t, err)
 	t.Cleanup(func() { check(t, s.node.Close()) })

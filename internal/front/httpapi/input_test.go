@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -62,9 +63,39 @@ var malformedRequests = []struct{ line, body, words string }{
 	{"GET /v1/counts?key=a&max_age=soon", ``, "not a duration"},
 	{"GET /v1/counts?key=a", `{"key":"b"}`, "takes no body"},
 	{"GET /metrics?x=1", ``, "no query parameters"},
+	{view, `{"key":"a","visitor":""}`, "the visitor is empty"},
+	{view, `{"key":"a","visitor":7}`, "visitor must be a string"},
+	{view, `{"key":"a","delta":2}`, "unknown member"},
+	{addMember, `{"key":"a"}`, "missing: member"},
+	{removeMember, `{"key":"a","field":"f"}`, "unknown member"},
+	{addToSketch, `{"key":"a","member":["u"]}`, "member must be a string"},
+	{hold, `{"changes":[{"key":"a","delta":1}]}`, "missing: id, ttl"},
+	{hold, `{"id":"o","ttl":"1m","changes":[]}`, "at least one change"},
+	{hold, `{"id":"o","ttl":"1m","changes":{}}`, "changes: expected a JSON array"},
+	{hold, `{"id":"o","ttl":"never","changes":[{"key":"a","delta":1}]}`, "a hold must end"},
+	{hold, `{"id":"o","ttl":"1m","changes":[{"key":"a","delta":0}]}`, "a delta of 0"},
+	{hold, `{"id":"o","ttl":"1m","changes":[{"key":"a","delta":1,"changes":[]}]}`, "changes[0]: unknown member"},
+	{confirm, `{}`, "missing: id"},
+	{cancel, `{"id":"o","key":"a"}`, "unknown member"},
+	{"GET /v1/counts?key=a&field=f&member=u", ``, "give only one"},
+	{"GET /v1/visitors", ``, "missing: key"},
+	{"GET /v1/visitors?key=a&key=b", ``, "key is given twice"},
+	{"GET /v1/visitors?key=a&to=2027-01-05", ``, "to needs from"},
+	{"GET /v1/visitors?key=a&from=2027-01-05&to=2027-01-04", ``, "is after"},
+	{"GET /v1/visitors?key=a&from=2027-02-30", ``, "must be a date"},
+	{"GET /v1/history?key=page:1", ``, "missing: from"},
+	{"GET /v1/history?key=page:1&from=2027-01-05&step=week", ``, "step is"},
+	{"GET /v1/top", ``, "missing: prefix"},
+	{"GET /v1/top?prefix=page:&limit=0", ``, "at least 1"},
+	{"GET /v1/holds?state=expired", ``, "can be listed"},
+	{"GET /v1/holds?id=o&limit=1", ``, "does not go with: limit"},
+	{"GET /v1/holds?cursor=!", ``, "an earlier reply"},
 	{batch, `{}`, "missing: ops"},
 	{batch, `{"ops":{}}`, "ops: expected a JSON array"},
-	{batch, `{"ops":[{"op":"add","key":"a"}],"atomic":true}`, "unknown member"},
+	{batch, `{"ops":[{"op":"add","key":"a"}],"atomic":"yes"}`, "must be true or false"},
+	{batch, `{"atomic":true,"ops":[{"op":"add","key":"a"},{"op":"cancel","id":"o"}]}`, "ops[1]: cancel cannot be part of an atomic batch"},
+	{batch, `{"ops":[{"op":"add","key":"a","changes":[{"key":"b","delta":1}]}]}`, "ops[0]: add does not take: changes"},
+	{batch, `{"ops":[{"op":"add","key":"a"},{"op":"hold","id":"o","ttl":"1m","changes":[{"key":"b"}]}]}`, "ops[1]: changes[0]: missing: delta"},
 	{batch, `{"ops":[{"op":"add","key":"a"},{"key":"b"}]}`, "ops[1]: missing: op"},
 	{batch, `{"ops":[{"op":"add","key":"a"},{"op":"incr","key":"b"}]}`, "ops[1]: unknown op"},
 	{batch, `{"ops":[{"op":"add","key":"a"},{"op":"add","key":""}]}`, "ops[1]: the key is empty"},
@@ -129,7 +160,12 @@ func TestUnknownPathsAndMethods(t *testing.T) {
 // valid JSON, every reply is, and a malformed write never reaches the node.
 func FuzzRequests(f *testing.F) {
 	server := NewServer(newSite(f).node, Options{})
-	lines := []string{add, set, remove, expire, batch, counts, "GET /v1/counts"}
+	var lines []string
+	for _, r := range server.allRoutes() {
+		if strings.HasPrefix(r.path, "/v1/") {
+			lines = append(lines, r.method+" "+r.path)
+		}
+	}
 	for i, line := range lines {
 		for _, r := range malformedRequests {
 			if path, query, _ := strings.Cut(r.line, "?"); path == line {
@@ -137,7 +173,10 @@ func FuzzRequests(f *testing.F) {
 			}
 		}
 	}
-	f.Add(uint8(4), "numbers=string", `{"ops":[{"op":"add","key":"video:1","field":"\n","delta":"2","id":"i"},{"op":"set","key":"a","value":1,"ttl":"1d"}]}`)
+	batchLine := uint8(slices.Index(lines, batch))
+	f.Add(batchLine, "", mixedBatch)
+	f.Add(batchLine, "", `{"atomic":true,"id":"b","ops":[{"op":"view","key":"a"},{"op":"add","key":"b","max":0}]}`)
+	f.Add(batchLine, "numbers=string", `{"ops":[{"op":"add","key":"video:1","field":"\n","delta":"2","id":"i"},{"op":"set","key":"a","value":1,"ttl":"1d"}]}`)
 
 	f.Fuzz(func(t *testing.T, line uint8, query, body string) {
 		method, path, _ := strings.Cut(lines[int(line)%len(lines)], " ")

@@ -88,6 +88,9 @@ paths:
         - name: field
           in: query
           schema: {$ref: "#/components/schemas/Field"}
+        - name: member
+          in: query
+          schema: {$ref: "#/components/schemas/Member"}
         - name: max_age
           in: query
           schema: {$ref: "#/components/schemas/MaxAge"}
@@ -108,14 +111,227 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Counts"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/view:
+    post:
+      operationId: view
+      summary: Count a view and its visitor
+      description: >-
+        Adds 1, unless the visitor was counted within the rule's `repeat_window`.
+      parameters:
+        - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/View"}
+      responses:
+        "200": {$ref: "#/components/responses/Viewed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/visitors:
+    get:
+      operationId: visitors
+      summary: Count distinct visitors
+      description: >-
+        Without dates, of all time. A range is the union of its days.
+      parameters:
+        - name: key
+          in: query
+          required: true
+          schema: {$ref: "#/components/schemas/Key"}
+        - name: field
+          in: query
+          schema: {$ref: "#/components/schemas/Field"}
+        - name: from
+          in: query
+          schema: {$ref: "#/components/schemas/From"}
+        - name: to
+          in: query
+          schema: {$ref: "#/components/schemas/To"}
+        - {$ref: "#/components/parameters/Numbers"}
+      responses:
+        "200": {$ref: "#/components/responses/Visitors"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/members/add:
+    post:
+      operationId: addMember
+      summary: Add a member to a set
+      parameters:
+        - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/MembersAdd"}
+      responses:
+        "200": {$ref: "#/components/responses/Membership"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/members/remove:
+    post:
+      operationId: removeMember
+      summary: Remove a member from a set
+      parameters:
+        - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/MembersRemove"}
+      responses:
+        "200": {$ref: "#/components/responses/Membership"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sketches/add:
+    post:
+      operationId: addToSketch
+      summary: Add a member to a sketch
+      parameters:
+        - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/SketchesAdd"}
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/history:
+    get:
+      operationId: history
+      summary: Read what was added in each day or hour
+      description: >-
+        The key's rule needs `history = true`.
+      parameters:
+        - name: key
+          in: query
+          required: true
+          schema: {$ref: "#/components/schemas/Key"}
+        - name: field
+          in: query
+          schema: {$ref: "#/components/schemas/Field"}
+        - name: from
+          in: query
+          required: true
+          schema: {$ref: "#/components/schemas/From"}
+        - name: to
+          in: query
+          schema: {$ref: "#/components/schemas/To"}
+        - name: step
+          in: query
+          schema: {type: string, enum: [day, hour], default: day}
+        - {$ref: "#/components/parameters/Numbers"}
+      responses:
+        "200": {$ref: "#/components/responses/Points"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/top:
+    get:
+      operationId: top
+      summary: List the largest counts under a prefix
+      description: >-
+        Needs a rule with `top = true`. A set ranks by its size. With dates, ranks what was added on those days.
+      parameters:
+        - name: prefix
+          in: query
+          required: true
+          schema: {type: string, maxLength: 512}
+        - name: field
+          in: query
+          schema: {$ref: "#/components/schemas/Field"}
+        - name: from
+          in: query
+          schema: {$ref: "#/components/schemas/From"}
+        - name: to
+          in: query
+          schema: {$ref: "#/components/schemas/To"}
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 10000, default: 10}
+        - {$ref: "#/components/parameters/Numbers"}
+      responses:
+        "200": {$ref: "#/components/responses/Top"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/holds:
+    get:
+      operationId: holds
+      summary: Read one hold, or list the open ones
+      description: >-
+        With `id`, gives that hold in any state. Without, lists open holds, soonest to expire first.
+      parameters:
+        - name: id
+          in: query
+          schema: {$ref: "#/components/schemas/HoldID"}
+        - name: state
+          in: query
+          schema: {type: string, enum: [held]}
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 10000, description: 100 if left out.}
+        - name: cursor
+          in: query
+          schema: {type: string, description: From the page before.}
+        - {$ref: "#/components/parameters/Numbers"}
+      responses:
+        "200": {$ref: "#/components/responses/Holds"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: hold
+      summary: Reserve changes for a time
+      description: >-
+        All or nothing, on strong keys. A repeat gets the hold's present state.
+      parameters:
+        - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Hold"}
+      responses:
+        "200": {$ref: "#/components/responses/Held"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/holds/confirm:
+    post:
+      operationId: confirm
+      summary: Make a hold final
+      parameters:
+        - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Confirm"}
+      responses:
+        "200": {$ref: "#/components/responses/State"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/holds/cancel:
+    post:
+      operationId: cancel
+      summary: Undo a hold
+      description: >-
+        A cancel that comes before its hold makes that hold fail.
+      parameters:
+        - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Cancel"}
+      responses:
+        "200": {$ref: "#/components/responses/State"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/batch:
     post:
       operationId: batch
       summary: Run several writes in order
       description: >-
-        Each op succeeds or is refused by itself. If any op is malformed, none is run.
+        Each op succeeds or is refused by itself, unless the batch is atomic. If any op is malformed, none is run.
       parameters:
         - {$ref: "#/components/parameters/Numbers"}
+        - {$ref: "#/components/parameters/IdempotencyKey"}
       requestBody:
         required: true
         content:
@@ -201,6 +417,46 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Counts"}
+    Viewed:
+      description: The count, and whether this view added to it.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Viewed"}
+    Visitors:
+      description: The number of distinct visitors.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Visitors"}
+    Membership:
+      description: Whether the set changed, and its size.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Membership"}
+    Points:
+      description: One point for each day or hour, zeros included.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Points"}
+    Top:
+      description: The counts, largest first.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Top"}
+    Held:
+      description: The hold's state, and what each of its counters showed once it was made.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Held"}
+    State:
+      description: The hold's state.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/State"}
+    Holds:
+      description: One hold, or a page of open holds.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Holds"}
     Results:
       description: One result for each op, in the request's order.
       content:
@@ -259,6 +515,17 @@ components:
         - {$ref: "#/components/schemas/Integer"}
     Time: {type: string, format: date-time, description: When the counted event happened; now if left out.}
     TTL: {type: string, description: 'A duration of at least 1 ms, such as "15m" or "7d"; or "never".', example: 15m}
+    Member: {type: string, maxLength: 512, description: At most 512 bytes., example: "user:7"}
+    Visitor: {type: string, minLength: 1, description: A user id or an address. Only its hash is kept.}
+    From: {type: string, format: date, description: "The first day, in the server's time zone."}
+    To: {type: string, format: date, description: "The last day, included; today if left out. Needs `from`."}
+    HoldID: {type: string, minLength: 1, maxLength: 128, description: The hold's name. It is unique to the server.}
+    HoldTTL: {type: string, description: A duration from 1 ms to 30 days., example: 15m}
+    HoldState: {type: string, enum: [held, confirmed, cancelled, expired]}
+    Changes:
+      type: array
+      minItems: 1
+      items: {$ref: "#/components/schemas/Change"}
     MaxAge: {type: string, description: How old an answer may be. A single node's is always fresh., example: 1s}
 
     Add:
@@ -302,6 +569,80 @@ components:
         key: {$ref: "#/components/schemas/Key"}
         ttl: {$ref: "#/components/schemas/TTL"}
         id: {$ref: "#/components/schemas/ID"}
+
+    View:
+      type: object
+      additionalProperties: false
+      required: [key]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        field: {$ref: "#/components/schemas/Field"}
+        visitor: {$ref: "#/components/schemas/Visitor"}
+        at: {$ref: "#/components/schemas/Time"}
+        id: {$ref: "#/components/schemas/ID"}
+
+    MembersAdd:
+      type: object
+      additionalProperties: false
+      required: [key, member]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        member: {$ref: "#/components/schemas/Member"}
+        at: {$ref: "#/components/schemas/Time"}
+        id: {$ref: "#/components/schemas/ID"}
+
+    MembersRemove:
+      type: object
+      additionalProperties: false
+      required: [key, member]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        member: {$ref: "#/components/schemas/Member"}
+        at: {$ref: "#/components/schemas/Time"}
+        id: {$ref: "#/components/schemas/ID"}
+
+    SketchesAdd:
+      type: object
+      additionalProperties: false
+      required: [key, member]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        member: {type: string, description: Only its hash is kept.}
+        id: {$ref: "#/components/schemas/ID"}
+
+    Hold:
+      type: object
+      additionalProperties: false
+      required: [id, ttl, changes]
+      properties:
+        id: {$ref: "#/components/schemas/HoldID"}
+        ttl: {$ref: "#/components/schemas/HoldTTL"}
+        changes: {$ref: "#/components/schemas/Changes"}
+
+    Confirm:
+      type: object
+      additionalProperties: false
+      required: [id]
+      properties:
+        id: {$ref: "#/components/schemas/HoldID"}
+
+    Cancel:
+      type: object
+      additionalProperties: false
+      required: [id]
+      properties:
+        id: {$ref: "#/components/schemas/HoldID"}
+
+    Change:
+      type: object
+      additionalProperties: false
+      required: [key, delta]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        field: {$ref: "#/components/schemas/Field"}
+        delta: {$ref: "#/components/schemas/Integer"}
+        min: {$ref: "#/components/schemas/Integer"}
+        max: {$ref: "#/components/schemas/Integer"}
 
     AddOp:
       type: object
@@ -349,6 +690,76 @@ components:
         ttl: {$ref: "#/components/schemas/TTL"}
         id: {$ref: "#/components/schemas/ID"}
 
+    ViewOp:
+      type: object
+      additionalProperties: false
+      required: [op, key]
+      properties:
+        op: {type: string, enum: [view]}
+        key: {$ref: "#/components/schemas/Key"}
+        field: {$ref: "#/components/schemas/Field"}
+        visitor: {$ref: "#/components/schemas/Visitor"}
+        at: {$ref: "#/components/schemas/Time"}
+        id: {$ref: "#/components/schemas/ID"}
+
+    MembersAddOp:
+      type: object
+      additionalProperties: false
+      required: [op, key, member]
+      properties:
+        op: {type: string, enum: [members/add]}
+        key: {$ref: "#/components/schemas/Key"}
+        member: {$ref: "#/components/schemas/Member"}
+        at: {$ref: "#/components/schemas/Time"}
+        id: {$ref: "#/components/schemas/ID"}
+
+    MembersRemoveOp:
+      type: object
+      additionalProperties: false
+      required: [op, key, member]
+      properties:
+        op: {type: string, enum: [members/remove]}
+        key: {$ref: "#/components/schemas/Key"}
+        member: {$ref: "#/components/schemas/Member"}
+        at: {$ref: "#/components/schemas/Time"}
+        id: {$ref: "#/components/schemas/ID"}
+
+    SketchesAddOp:
+      type: object
+      additionalProperties: false
+      required: [op, key, member]
+      properties:
+        op: {type: string, enum: [sketches/add]}
+        key: {$ref: "#/components/schemas/Key"}
+        member: {type: string, description: Only its hash is kept.}
+        id: {$ref: "#/components/schemas/ID"}
+
+    HoldOp:
+      type: object
+      additionalProperties: false
+      required: [op, id, ttl, changes]
+      properties:
+        op: {type: string, enum: [hold]}
+        id: {$ref: "#/components/schemas/HoldID"}
+        ttl: {$ref: "#/components/schemas/HoldTTL"}
+        changes: {$ref: "#/components/schemas/Changes"}
+
+    ConfirmOp:
+      type: object
+      additionalProperties: false
+      required: [op, id]
+      properties:
+        op: {type: string, enum: [confirm]}
+        id: {$ref: "#/components/schemas/HoldID"}
+
+    CancelOp:
+      type: object
+      additionalProperties: false
+      required: [op, id]
+      properties:
+        op: {type: string, enum: [cancel]}
+        id: {$ref: "#/components/schemas/HoldID"}
+
     Batch:
       type: object
       additionalProperties: false
@@ -363,6 +774,17 @@ components:
               - {$ref: "#/components/schemas/SetOp"}
               - {$ref: "#/components/schemas/DeleteOp"}
               - {$ref: "#/components/schemas/ExpireOp"}
+              - {$ref: "#/components/schemas/ViewOp"}
+              - {$ref: "#/components/schemas/MembersAddOp"}
+              - {$ref: "#/components/schemas/MembersRemoveOp"}
+              - {$ref: "#/components/schemas/SketchesAddOp"}
+              - {$ref: "#/components/schemas/HoldOp"}
+              - {$ref: "#/components/schemas/ConfirmOp"}
+              - {$ref: "#/components/schemas/CancelOp"}
+        atomic:
+          type: boolean
+          description: All or nothing, on strong keys. Holds and their steps cannot be part of it.
+        id: {type: string, minLength: 1, maxLength: 128, description: Only for an atomic batch. It is unique to the server.}
 
     CountsQuery:
       type: object
@@ -374,6 +796,7 @@ components:
             - {$ref: "#/components/schemas/Keys"}
             - {$ref: "#/components/schemas/Key"}
         field: {$ref: "#/components/schemas/Field"}
+        member: {$ref: "#/components/schemas/Member"}
         max_age: {$ref: "#/components/schemas/MaxAge"}
 
     Value:
@@ -390,6 +813,108 @@ components:
       properties:
         changed: {type: boolean}
 
+    Viewed:
+      type: object
+      additionalProperties: false
+      required: [value, counted]
+      properties:
+        value: {$ref: "#/components/schemas/Integer"}
+        counted: {type: boolean}
+
+    Visitors:
+      type: object
+      additionalProperties: false
+      required: [value, estimated]
+      properties:
+        value: {$ref: "#/components/schemas/Integer"}
+        estimated: {type: boolean}
+
+    Membership:
+      type: object
+      additionalProperties: false
+      required: [changed, value]
+      properties:
+        changed: {type: boolean}
+        value: {$ref: "#/components/schemas/Integer"}
+
+    Points:
+      type: object
+      additionalProperties: false
+      required: [points]
+      properties:
+        points:
+          type: array
+          items: {$ref: "#/components/schemas/Point"}
+
+    Point:
+      type: object
+      additionalProperties: false
+      required: [start, value]
+      properties:
+        start: {type: string, format: date-time}
+        value: {$ref: "#/components/schemas/Integer"}
+
+    Top:
+      type: object
+      additionalProperties: false
+      required: [counts]
+      properties:
+        counts:
+          type: array
+          items: {$ref: "#/components/schemas/Ranked"}
+
+    Ranked:
+      type: object
+      additionalProperties: false
+      required: [key, value]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        value: {$ref: "#/components/schemas/Integer"}
+
+    Held:
+      type: object
+      additionalProperties: false
+      required: [state, values]
+      properties:
+        state: {$ref: "#/components/schemas/HoldState"}
+        values:
+          type: array
+          items: {$ref: "#/components/schemas/Integer"}
+
+    State:
+      type: object
+      additionalProperties: false
+      required: [state]
+      properties:
+        state: {$ref: "#/components/schemas/HoldState"}
+
+    Holds:
+      oneOf:
+        - {$ref: "#/components/schemas/HoldRecord"}
+        - {$ref: "#/components/schemas/HoldPage"}
+
+    HoldRecord:
+      type: object
+      additionalProperties: false
+      required: [id, state, changes]
+      properties:
+        id: {$ref: "#/components/schemas/HoldID"}
+        state: {$ref: "#/components/schemas/HoldState"}
+        expires_at: {type: string, format: date-time}
+        changes:
+          type: array
+          items: {$ref: "#/components/schemas/Change"}
+
+    HoldPage:
+      type: object
+      additionalProperties: false
+      required: [holds]
+      properties:
+        holds:
+          type: array
+          items: {$ref: "#/components/schemas/HoldRecord"}
+        cursor: {type: string, description: Given if there may be more.}
+
     Results:
       type: object
       additionalProperties: false
@@ -401,6 +926,10 @@ components:
             oneOf:
               - {$ref: "#/components/schemas/Value"}
               - {$ref: "#/components/schemas/Changed"}
+              - {$ref: "#/components/schemas/Viewed"}
+              - {$ref: "#/components/schemas/Membership"}
+              - {$ref: "#/components/schemas/Held"}
+              - {$ref: "#/components/schemas/State"}
               - {$ref: "#/components/schemas/Problem"}
 
     Counts:
@@ -419,12 +948,14 @@ components:
       properties:
         key: {$ref: "#/components/schemas/Key"}
         value:
-          description: The counter or the field asked for, 0 if unknown. For a whole hash, its number of fields.
+          description: The counter or the field asked for, 0 if unknown. For a hash, a set or a sketch, its size.
           allOf:
             - {$ref: "#/components/schemas/Integer"}
         fields:
           type: object
           additionalProperties: {$ref: "#/components/schemas/Integer"}
+        estimated: {type: boolean, description: Given for a sketch.}
+        has_member: {type: boolean, description: Given if `member` was.}
 
     Status:
       type: object
@@ -465,6 +996,7 @@ components:
           enum:
             - invalid
             - needs_strong
+            - not_kept
             - unauthorized
             - forbidden
             - not_found
@@ -474,6 +1006,12 @@ components:
             - overflow
             - out_of_bounds
             - too_many_keys
+            - has_holds
+            - key_expires
+            - unknown_hold
+            - confirmed
+            - cancelled
+            - expired
             - not_text
             - too_large
             - unsupported_media_type
@@ -485,3 +1023,26 @@ components:
           type: string
           enum: [not_applied, unknown]
           description: Given with status 503. After `unknown`, retry only with the same id.
+        index: {type: integer, description: "The op, counted from 0, for which a whole batch was refused."}
+        state:
+          description: The state that ruled out this step of a hold.
+          allOf:
+            - {$ref: "#/components/schemas/HoldState"}
+        key:
+          description: With `out_of_bounds`, the counter that would have crossed a bound.
+          allOf:
+            - {$ref: "#/components/schemas/Key"}
+        field: {$ref: "#/components/schemas/Field"}
+        bound: {type: string, enum: [min, max], description: Which bound.}
+        limit:
+          description: The bound's number.
+          allOf:
+            - {$ref: "#/components/schemas/Integer"}
+        value:
+          description: The counter's present value.
+          allOf:
+            - {$ref: "#/components/schemas/Integer"}
+        reserved:
+          description: What open holds may yet add. It counts against `max`.
+          allOf:
+            - {$ref: "#/components/schemas/Integer"}

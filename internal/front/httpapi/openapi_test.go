@@ -64,10 +64,15 @@ func TestOpenAPIListsExactlyWhatIsServed(t *testing.T) {
 		expectNames(t, schema+" requires", body.Required, needs)
 	}
 	expectBody("CountsQuery", countsParams, paramKey)
+	expectBody("Batch", batchParams, paramOps)
+	expectBody("Change", changeParams, changeNeeds)
 	for _, w := range writes {
-		schema := strings.ToUpper(w.name[:1]) + w.name[1:]
-		expectBody(schema, w.params(), paramKey|w.needs)
-		expectBody(schema+"Op", paramOp|w.params(), paramOp|paramKey|w.needs)
+		schema := ""
+		for word := range strings.SplitSeq(w.name, "/") {
+			schema += strings.ToUpper(word[:1]) + word[1:]
+		}
+		expectBody(schema, w.params(), w.needs)
+		expectBody(schema+"Op", paramOp|w.params(), paramOp|w.needs)
 	}
 }
 
@@ -90,6 +95,28 @@ func TestRealExchangesMatchOpenAPI(t *testing.T) {
 		{"GET /v1/counts?key=a&key=h&key=b&max_age=1s", ``, 200},
 		{counts + "?numbers=string", `{"key":["h"],"field":"f"}`, 200},
 		{batch, `{"ops":[{"op":"add","key":"h"},{"op":"set","key":"c","value":1},{"op":"expire","key":"c","ttl":"1h"},{"op":"delete","key":"c"}]}`, 200},
+		{view, `{"key":"page:1","visitor":"u1","at":"2027-01-04T00:00:00Z","id":"v1"}`, 200},
+		{"GET /v1/visitors?key=page:1&from=2027-01-04&to=2027-01-05", ``, 200},
+		{"GET /v1/history?key=page:1&from=2027-01-04&step=hour", ``, 200},
+		{"GET /v1/history?key=a&from=2027-01-04", ``, 400},
+		{"GET /v1/top?prefix=page:&limit=3", ``, 200},
+		{addMember, `{"key":"likes","member":"u1"}`, 200},
+		{addToSketch, `{"key":"seen","member":"u1"}`, 200},
+		{"GET /v1/counts?key=likes&member=u1", ``, 200},
+		{"GET /v1/counts?key=seen", ``, 200},
+		{removeMember, `{"key":"likes","member":"u1"}`, 200},
+		{hold, `{"id":"o1","ttl":"1h","changes":[{"key":"a","delta":-1,"min":0},{"key":"h","field":"f","delta":1}]}`, 200},
+		{hold, `{"id":"o2","ttl":"1h","changes":[{"key":"a","delta":-1}]}`, 200},
+		{add, `{"key":"h","field":"f","max":2}`, 409},
+		{remove, `{"key":"a"}`, 409},
+		{"GET /v1/holds?state=held&limit=1", ``, 200},
+		{"GET /v1/holds?id=o1", ``, 200},
+		{confirm, `{"id":"o1"}`, 200},
+		{cancel, `{"id":"o1"}`, 409},
+		{cancel, `{"id":"o2"}`, 200},
+		{confirm, `{"id":"o3"}`, 409},
+		{batch, `{"atomic":true,"id":"b1","ops":[{"op":"add","key":"stock:1","delta":-1}]}`, 409},
+		{batch, mixedBatch, 200},
 		{"GET /v1/status", ``, 200},
 		{"GET /healthz", ``, 200},
 		{"GET /readyz", ``, 200},

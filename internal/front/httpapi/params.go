@@ -30,10 +30,24 @@ const (
 	paramTTL
 	paramMaxAge
 	paramOps
+	paramVisitor
+	paramMember
+	paramChanges
+	paramAtomic
+	paramPrefix
+	paramFrom
+	paramTo
+	paramStep
+	paramLimit
+	paramState
+	paramCursor
 	paramNumbers
 )
 
-var paramNames = [...]string{"op", "key", "delta", "field", "id", "value", "min", "max", "at", "ttl", "max_age", "ops", "numbers"}
+var paramNames = [...]string{
+	"op", "key", "delta", "field", "id", "value", "min", "max", "at", "ttl", "max_age", "ops",
+	"visitor", "member", "changes", "atomic", "prefix", "from", "to", "step", "limit", "state", "cursor", "numbers",
+}
 
 func (p params) has(other params) bool { return p&other != 0 }
 
@@ -86,15 +100,20 @@ const integerParams = paramDelta | paramValue | paramMin | paramMax
 func (a *arguments) set(p params, text []byte) (err *op.Error) {
 	o := &a.op
 	switch p {
-	case paramKey:
+	case paramKey, paramPrefix:
 		o.Key = text
-	case paramField:
+	case paramField, paramMember:
 		o.Field = text
+	case paramVisitor:
+		// An unset variable in the caller would otherwise lose visitors without a sign.
+		if o.Visitor = text; len(text) == 0 {
+			return op.Errorf(op.Invalid, "the visitor is empty; leave it out to count a view without one")
+		}
 	case paramID:
 		if o.ID = text; len(text) == 0 {
 			return op.Errorf(op.Invalid, "the id is empty")
 		}
-	case paramDelta, paramValue:
+	case paramDelta, paramValue, paramLimit:
 		o.Amount, err = parseInteger(p, text)
 	case paramMin:
 		o.Flags |= op.HasMin
@@ -109,8 +128,28 @@ func (a *arguments) set(p params, text []byte) (err *op.Error) {
 	case paramMaxAge:
 		// A single node's reads are always fresh, so they meet any valid age.
 		_, err = parseDuration(p, text)
+	case paramFrom:
+		o.From, err = parseDate(p, text)
+	case paramTo:
+		o.To, err = parseDate(p, text)
+	case paramStep:
+		o.Amount, err = parseStep(text)
+	case paramState:
+		if string(text) != op.Held.String() {
+			return op.Errorf(op.Invalid, `state is %.*q, but only "held" can be listed; read any other hold by its id`, maxScalarBytes, text)
+		}
+	case paramCursor:
+		o.Field, err = parseCursor(text)
 	}
 	return err
+}
+
+// aim makes the op one with this code, on a key of this kind or on the field that was named.
+func (a *arguments) aim(code op.Code, kind op.Kind) {
+	a.op.Code, a.op.Kind = code, kind
+	if a.given.has(paramField) {
+		a.op.Kind = op.Hash
+	}
 }
 
 // maxScalarBytes is more than any number, time or duration needs, and bounds what an error repeats.
@@ -130,6 +169,24 @@ func parseTime(p params, text []byte) (unixMillis int64, _ *op.Error) {
 		return 0, op.Errorf(op.Invalid, `%s is %.*q, but must be a time after 1970, such as "2027-01-31T09:30:00Z"`, p, maxScalarBytes, text)
 	}
 	return at.UnixMilli(), nil
+}
+
+func parseDate(p params, text []byte) (config.Date, *op.Error) {
+	date, err := config.ParseDate(string(text))
+	if err != nil {
+		return 0, op.Errorf(op.Invalid, `%s is %.*q, but must be a date such as "2027-01-31"`, p, maxScalarBytes, text)
+	}
+	return date, nil
+}
+
+func parseStep(text []byte) (int64, *op.Error) {
+	switch string(text) {
+	case "day":
+		return op.StepDay, nil
+	case "hour":
+		return op.StepHour, nil
+	}
+	return 0, op.Errorf(op.Invalid, `step is %.*q, but must be "day" or "hour"`, maxScalarBytes, text)
 }
 
 func parseDuration(p params, text []byte) (time.Duration, *op.Error) {
@@ -154,7 +211,7 @@ func setTTL(o *op.Op, text []byte) *op.Error {
 	}
 	// To some callers zero means "no expiry", and to others "delete now".
 	if ttl < time.Millisecond {
-		return op.Errorf(op.Invalid, `ttl must be at least "1ms", or "never" to remove the expiry`)
+		return op.Errorf(op.Invalid, `ttl must be at least "1ms"; to remove a key's expiry, give "never"`)
 	}
 	o.Flags |= op.ExpiresIn
 	o.Expiry = ttl.Milliseconds()

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/reckon/reckon/internal/op"
@@ -19,7 +20,7 @@ const (
 
 func statusOf(reason op.Reason) int {
 	switch reason {
-	case op.Invalid, op.NeedsStrong:
+	case op.Invalid, op.NeedsStrong, op.NotKept:
 		return http.StatusBadRequest
 	case unauthorized:
 		return http.StatusUnauthorized
@@ -31,7 +32,8 @@ func statusOf(reason op.Reason) int {
 		return http.StatusMethodNotAllowed
 	case timeout:
 		return http.StatusRequestTimeout
-	case op.WrongKind, op.Overflow, op.OutOfBounds, op.TooManyKeys, op.Aborted, notText:
+	case op.WrongKind, op.Overflow, op.OutOfBounds, op.TooManyKeys, notText,
+		op.HasHolds, op.KeyExpires, op.UnknownHold, op.HoldConfirmed, op.HoldCancelled, op.HoldExpired:
 		return http.StatusConflict
 	case op.TooLarge:
 		return http.StatusRequestEntityTooLarge
@@ -46,8 +48,15 @@ func statusOf(reason op.Reason) int {
 	}
 }
 
+// causeOf looks through an aborted unit to the refusal that aborted it.
+func causeOf(err *op.Error) *op.Error { return cmp.Or(err.Cause, err) }
+
+// noIndex is the index of a problem that is not that of one op in a batch.
+const noIndex = -1
+
 // problem writes a refusal in the form of RFC 9457.
-func (r *reply) problem(err *op.Error) {
+func (r *reply) problem(err *op.Error, index int) {
+	err = causeOf(err)
 	status := statusOf(err.Reason)
 	r.raw(`{"title":`).text(http.StatusText(status))
 	r.raw(`,"status":`).integer(int64(status))
@@ -59,7 +68,32 @@ func (r *reply) problem(err *op.Error) {
 	case status == http.StatusServiceUnavailable:
 		r.raw(`,"outcome":"not_applied"`)
 	}
+	if err.State != 0 {
+		r.raw(`,"state":`).text(err.State.String())
+	}
+	if err.Breach != nil {
+		r.breach(err.Breach)
+	}
+	if index != noIndex {
+		r.raw(`,"index":`).integer(int64(index))
+	}
 	r.raw("}")
+}
+
+func (r *reply) breach(b *op.Breach) {
+	r.raw(`,"key":`).text(b.Key)
+	if b.IsField {
+		r.raw(`,"field":`).text(b.Field)
+	}
+	if b.IsMax {
+		r.raw(`,"bound":"max"`)
+	} else {
+		r.raw(`,"bound":"min"`)
+	}
+	r.raw(`,"limit":`).number(b.Bound).raw(`,"value":`).number(b.Value)
+	if b.Reserved != 0 {
+		r.raw(`,"reserved":`).number(b.Reserved)
+	}
 }
 
 func (x *exchange) sendProblem(err *op.Error) {
@@ -68,9 +102,9 @@ func (x *exchange) sendProblem(err *op.Error) {
 		x.writer.Header().Set("WWW-Authenticate", `Bearer realm="reckon"`)
 	}
 	x.reply.bytes = x.reply.bytes[:0]
-	x.reply.problem(err)
+	x.reply.problem(err, x.culprit)
 	x.reply.raw("\n")
-	x.send(statusOf(err.Reason), "application/problem+json")
+	x.send(statusOf(causeOf(err).Reason), "application/problem+json")
 }
 
 // within says where in a request a refusal arose.

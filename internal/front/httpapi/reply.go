@@ -2,8 +2,11 @@ package httpapi
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/reckon/reckon/internal/op"
 )
 
 // A reply is a JSON body being built. Replies have a few fixed shapes, so
@@ -12,6 +15,8 @@ type reply struct {
 	bytes []byte
 	// quoteNumbers is set by ?numbers=string.
 	quoteNumbers bool
+	// err, if not nil, says why the reply cannot be sent.
+	err *op.Error
 }
 
 func (r *reply) raw(json string) *reply {
@@ -33,11 +38,19 @@ func (r *reply) text(text string) *reply {
 	return r
 }
 
-// name writes a key or a field, and reports whether JSON could carry it exactly.
-func (r *reply) name(name []byte) bool {
+// name writes a key, a field or an id, which must come out exactly or not at all.
+func (r *reply) name(name []byte) *reply {
 	var err error
-	r.bytes, err = jsontext.AppendQuote(r.bytes, name)
-	return err == nil
+	if r.bytes, err = jsontext.AppendQuote(r.bytes, name); err != nil && r.err == nil {
+		r.err = op.Errorf(notText, "the name %q is not UTF-8, so JSON cannot carry it; read it over RESP", name)
+	}
+	return r
+}
+
+// moment writes a time in RFC 3339, with the offset of its own zone.
+func (r *reply) moment(t time.Time) *reply {
+	r.bytes = t.AppendFormat(append(r.bytes, '"'), time.RFC3339Nano)
+	return r.raw(`"`)
 }
 
 func (r *reply) integer(n int64) *reply {

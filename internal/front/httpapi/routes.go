@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	_ "embed"
 	"net/http"
 	"strings"
@@ -31,6 +32,10 @@ func (s *Server) allRoutes() []route {
 	routes := []route{
 		{method: http.MethodGet, path: "/v1/counts", query: paramNumbers | countsParams, serve: s.counts},
 		{method: http.MethodPost, path: "/v1/counts", query: paramNumbers, serve: s.countsByBody},
+		{method: http.MethodGet, path: "/v1/visitors", query: paramNumbers | paramKey | rangeParams, serve: s.visitors},
+		{method: http.MethodGet, path: "/v1/history", query: paramNumbers | paramKey | rangeParams | paramStep, serve: s.history},
+		{method: http.MethodGet, path: "/v1/top", query: paramNumbers | paramPrefix | rangeParams | paramLimit, serve: s.top},
+		{method: http.MethodGet, path: "/v1/holds", query: paramNumbers | paramID | holdListParams, serve: s.holds},
 		{method: http.MethodPost, path: "/v1/batch", query: paramNumbers, serve: s.batch},
 		{method: http.MethodGet, path: "/v1/status", query: paramNumbers, serve: s.status},
 		{method: http.MethodGet, path: "/healthz", open: true, serve: health},
@@ -41,7 +46,7 @@ func (s *Server) allRoutes() []route {
 	for i := range writes {
 		w := &writes[i]
 		serve := func(x *exchange) *op.Error { return s.write(x, w) }
-		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + w.name, query: paramNumbers, serve: serve})
+		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + cmp.Or(w.path, w.name), query: paramNumbers, serve: serve})
 	}
 	return routes
 }
@@ -49,13 +54,18 @@ func (s *Server) allRoutes() []route {
 // ServeHTTP answers one request.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := s.exchanges.Get().(*exchange)
-	x.writer, x.request = w, r
-	if err := s.dispatch(x); err != nil {
-		s.metrics.problems.WithLabelValues(string(err.Reason)).Inc()
-		x.sendProblem(err)
-	}
+	x.writer, x.request, x.culprit = w, r, noIndex
+	s.answer(x)
 	if x.recycle() {
 		s.exchanges.Put(x)
+	}
+}
+
+func (s *Server) answer(x *exchange) {
+	defer x.repay() // even after a panic, which net/http survives
+	if err := s.dispatch(x); err != nil {
+		s.metrics.problems.WithLabelValues(string(causeOf(err).Reason)).Inc()
+		x.sendProblem(err)
 	}
 }
 

@@ -68,14 +68,12 @@ func (s *Server) status(x *exchange) *op.Error {
 		r.raw(",").text(f.name).raw(":").number(f.value)
 	}
 	r.raw("}")
-	x.sendJSON()
-	return nil
+	return x.sendJSON()
 }
 
 func health(x *exchange) *op.Error {
 	x.reply.raw(`{"ok":true}`)
-	x.sendJSON()
-	return nil
+	return x.sendJSON()
 }
 
 func (s *Server) readiness(x *exchange) *op.Error {
