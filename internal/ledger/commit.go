@@ -61,9 +61,12 @@ func (l *Ledger) ticketFor(position Position) Ticket {
 		return Ticket{}
 	case position < l.open.position:
 		return Ticket{l.syncing}
-	case !l.open.wanted:
-		l.open.wanted = true
+	}
+	switch l.open.waiters++; l.open.waiters {
+	case 1:
 		l.wantSync.raise()
+	case l.open.quorum:
+		close(l.open.gathered)
 	}
 	return Ticket{l.open}
 }
@@ -74,6 +77,7 @@ func (l *Ledger) commitLoop(ctx context.Context) {
 	ticker := time.NewTicker(syncInterval)
 	defer ticker.Stop()
 	var space []byte
+	pace := pacer{timer: time.NewTimer(maxGather)}
 	for {
 		select {
 		case <-ctx.Done():
@@ -81,6 +85,7 @@ func (l *Ledger) commitLoop(ctx context.Context) {
 		case <-ticker.C:
 		case <-l.wantSync:
 		}
+		l.gather(&pace)
 		b := l.seal(space)
 		if b == nil {
 			continue
@@ -89,8 +94,7 @@ func (l *Ledger) commitLoop(ctx context.Context) {
 			l.fail(b, fmt.Errorf("the journal could not be written: %w", err))
 			return
 		}
-		l.durable.Store(uint64(b.position))
-		close(b.done)
+		l.release(b, &pace)
 		if space = b.record; cap(space) > keptBytes {
 			space = nil
 		}

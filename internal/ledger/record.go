@@ -51,9 +51,12 @@ type batch struct {
 	lastHash  uint64
 	lastStart int
 
-	wanted bool // someone is waiting
-	done   chan struct{}
-	err    error // set before done is closed
+	// waiters counts the tickets given out. gathered is closed when it reaches quorum, unless that is 0.
+	waiters, quorum int
+	gathered        chan struct{}
+
+	done chan struct{}
+	err  error // set before done is closed
 }
 
 func newBatch(position Position, space []byte) *batch {
