@@ -47,9 +47,11 @@ func PrefixEnd(prefix []byte) []byte {
 type List []byte
 
 // Append adds a copy of a cell.
-func (l List) Append(name, value []byte) List {
-	l = append(binary.AppendUvarint(l, uint64(len(name))), name...)
-	return append(binary.AppendUvarint(l, uint64(len(value))), value...)
+func (l List) Append(name, value []byte) List { return AppendText(AppendText(l, name), value) }
+
+// AppendText appends text after its length, as a uvarint.
+func AppendText(dst, text []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
 // All yields the cells in the order of their appending.
@@ -62,12 +64,6 @@ func (l List) All() iter.Seq[Cell] {
 			}
 		}
 	}
-}
-
-// FirstName returns the name of the first cell.
-func (l List) FirstName() []byte {
-	name, _ := l.text(0)
-	return name
 }
 
 func (l List) at(offset int) (c Cell, next int) {

@@ -69,7 +69,7 @@ func (s *Step) putEntry(k *key, name []byte, value int64, existed bool) {
 		return
 	}
 	old, _ := k.findInline(name)
-	s.entries = appendText(append(s.entries[:0], k.inline[:old.start]...), name)
+	s.entries = cell.AppendText(append(s.entries[:0], k.inline[:old.start]...), name)
 	s.entries = append(binary.AppendVarint(s.entries, value), k.inline[old.end:]...)
 	if k.inline = s.entries; len(k.inline) > maxInlineBytes {
 		s.incarnate(k)

@@ -84,7 +84,12 @@ func (s *Step) planAdd(k *key, o *op.Op, delta int64) *op.Error {
 const maxAhead = 24 * time.Hour
 
 // timeOf returns when what an op counts happened.
-func (s *Step) timeOf(o *op.Op) int64 { return cmp.Or(o.At, s.now) }
+func (s *Step) timeOf(o *op.Op) int64 {
+	if o.At != 0 {
+		return o.At
+	}
+	return s.now
+}
 
 func (s *Step) addWithin(k *key, o *op.Op) *op.Error {
 	o.Prior, o.Found = s.read(k, spotOf(o))

@@ -36,10 +36,6 @@ func (r *reader) text() []byte {
 	return text
 }
 
-func appendText(dst, text []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
-}
-
 // bits packs switches into a byte, the first in the low bit.
 func bits(switches ...bool) (packed byte) {
 	for i, on := range switches {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 )
@@ -17,7 +18,7 @@ import (
 func appendBoard(dst []byte, prefix string, at spot, date config.Date) []byte {
 	dst = append(binary.AppendUvarint(append(dst, byte(familyRank)), uint64(len(prefix))), prefix...)
 	if dst = append(dst, bits(at.isField())); at.isField() {
-		dst = appendText(dst, at.name)
+		dst = cell.AppendText(dst, at.name)
 	}
 	return binary.BigEndian.AppendUint32(dst, uint32(date))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -32,7 +33,7 @@ func (s *Step) memoryName(head *op.Op) []byte {
 	if head.Code == op.Hold {
 		return s.holdName(head.ID)
 	}
-	s.name = appendText(s.lapsingName(lapsingRequest), head.Key)
+	s.name = cell.AppendText(s.lapsingName(lapsingRequest), head.Key)
 	s.name = append(s.name, head.ID...)
 	return s.name
 }
@@ -46,7 +47,7 @@ func (s *Step) fingerprint(request []op.Op) uint64 {
 		for _, n := range [...]int64{int64(o.Flags &^ op.Joined), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
 			text = binary.AppendVarint(text, n)
 		}
-		text = appendText(appendText(appendText(appendText(text, o.Key), o.Field), o.ID), o.Visitor)
+		text = cell.AppendText(cell.AppendText(cell.AppendText(cell.AppendText(text, o.Key), o.Field), o.ID), o.Visitor)
 	}
 	s.value = text
 	return xxhash.Sum64(text)
@@ -111,7 +112,7 @@ func (s *Step) rememberRefusal(request []op.Op, refused refusal) {
 			memory = binary.AppendVarint(memory, n)
 		}
 	} else {
-		memory = appendText(appendText(append(memory, 0, byte(err.Holds)), []byte(err.Reason)), []byte(err.Detail))
+		memory = cell.AppendText(cell.AppendText(append(memory, 0, byte(err.Holds)), []byte(err.Reason)), []byte(err.Detail))
 	}
 	s.record = memory
 	s.cells.Put(s.memoryName(head), memory)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 )
@@ -20,7 +21,7 @@ type owner struct {
 }
 
 func (o owner) append(dst []byte) []byte {
-	return appendText(append(appendText(dst, o.key), byte(o.kind)), o.name)
+	return cell.AppendText(append(cell.AppendText(dst, o.key), byte(o.kind)), o.name)
 }
 
 func (r *reader) owner() owner { return owner{r.text(), spot{op.Kind(r.byte()), r.text()}} }

@@ -52,7 +52,7 @@ type Ledger struct {
 	births   births
 	now      int64     // Unix milliseconds; never falls
 	open     *batch    // the journal record being filled
-	syncing  *batch    // the one before it
+	syncing  *batch    // the one before it, until it is on disk
 	noRoom   *op.Error // set by SetFull
 	stopped  *op.Error // the answer to everything, after a failure or Close
 	loaders  *sync.WaitGroup
@@ -60,9 +60,6 @@ type Ledger struct {
 	stats    Stats
 	// overflowed says that cells have been left out of memory for want of room.
 	overflowed bool
-	// writtenAt holds, for cells by hash, the last position that changed one.
-	// Cells share an entry, which only ever makes a read wait for more.
-	writtenAt [1 << 12]Position
 
 	durable      atomic.Uint64 // the last Position on disk
 	checkpointer checkpointer

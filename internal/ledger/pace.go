@@ -57,6 +57,7 @@ func (l *Ledger) release(b *batch, p *pacer) {
 	l.mu.Lock()
 	p.crowd = b.waiters + l.open.waiters
 	l.durable.Store(uint64(b.position))
+	l.syncing = nil
 	l.mu.Unlock()
 	close(b.done)
 }

@@ -46,10 +46,11 @@ func changesIn(list cell.List) iter.Seq[Change] {
 type batch struct {
 	position Position
 	record   []byte
+	changed  hashFilter
 	// The record's last change, which another to the same cell overwrites: a
 	// hot key then costs the journal one change, however many ops it takes.
-	lastHash  uint64
-	lastStart int
+	lastHash               uint64
+	lastStart, lastNameEnd int
 
 	// waiters counts the tickets given out. gathered is closed when it reaches quorum, unless that is 0.
 	waiters, quorum int
@@ -66,11 +67,13 @@ func newBatch(position Position, space []byte) *batch {
 func (b *batch) empty() bool { return len(b.record) == timeBytes }
 
 func (b *batch) add(hash uint64, name, value []byte) {
-	if hash == b.lastHash && b.lastStart != 0 && bytes.Equal(name, cell.List(b.record[b.lastStart:]).FirstName()) {
-		b.record = b.record[:b.lastStart]
+	if hash == b.lastHash && b.lastStart != 0 && bytes.Equal(name, b.record[b.lastStart:b.lastNameEnd]) {
+		b.record = b.record[:b.lastNameEnd]
+	} else {
+		b.record = cell.AppendText(b.record, name)
+		b.lastHash, b.lastStart, b.lastNameEnd = hash, len(b.record)-len(name), len(b.record)
 	}
-	b.lastHash, b.lastStart = hash, len(b.record)
-	b.record = cell.List(b.record).Append(name, value)
+	b.record = cell.AppendText(b.record, value)
 }
 
 func (b *batch) addPatch(name []byte, offset int, text []byte) {
@@ -81,3 +84,11 @@ func (b *batch) addPatch(name []byte, offset int, text []byte) {
 }
 
 func (b *batch) seal(now int64) { binary.LittleEndian.PutUint64(b.record, uint64(now)) }
+
+// A hashFilter holds cells by a bit each. Cells share bits, which only ever
+// makes a read wait when it need not. It is small enough to stay in the CPU's cache.
+type hashFilter [128]uint64
+
+func (f *hashFilter) add(hash uint64) { f[hash/64%uint64(len(f))] |= 1 << (hash % 64) }
+
+func (f *hashFilter) mayHold(hash uint64) bool { return f[hash/64%uint64(len(f))]>>(hash%64)&1 != 0 }

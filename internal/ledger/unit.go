@@ -90,7 +90,7 @@ func (u *unit) Get(name []byte) []byte {
 			return u.valueOf(w)
 		}
 	}
-	u.seen = max(u.seen, *l.lastWrite(hash))
+	u.seen = max(u.seen, l.lastWrite(hash))
 	value, place, known := l.table.Get(hash, name)
 	if !known {
 		u.wanted.cell(name)
@@ -158,7 +158,8 @@ func (u *unit) commit() {
 	l := u.ledger
 	for i := range u.writes {
 		w := &u.writes[i]
-		*l.lastWrite(w.hash), u.seen = l.open.position, l.open.position
+		l.open.changed.add(w.hash)
+		u.seen = l.open.position
 		if w.firstPatch == 0 {
 			l.put(w.hash, w.name, w.value, w.place)
 			l.open.add(w.hash, w.name, w.value)
@@ -179,6 +180,13 @@ func (l *Ledger) put(hash uint64, name, value []byte, at table.Place) {
 	}
 }
 
-func (l *Ledger) lastWrite(hash uint64) *Position {
-	return &l.writtenAt[hash%uint64(len(l.writtenAt))]
+// lastWrite returns the last position that may have changed a cell, or 0 if that is long on disk.
+func (l *Ledger) lastWrite(hash uint64) Position {
+	switch {
+	case l.open.changed.mayHold(hash):
+		return l.open.position
+	case l.syncing != nil && l.syncing.changed.mayHold(hash):
+		return l.syncing.position
+	}
+	return 0
 }

@@ -85,10 +85,11 @@ func (n *Node) Do(ctx context.Context, ops []op.Op) {
 		ticket = ticket.And(n.apply(ctx, rest[:admitted], buffered))
 		rest = rest[admitted+refused:]
 	}
+	refused := n.count(ops) // now, while they are still in this core's cache
 	if err := ticket.Wait(ctx); err != nil {
 		withhold(ops, err)
+		n.refused.Add(uint64(len(ops)) - refused)
 	}
-	n.count(ops)
 }
 
 // admit gives ops their rules, up to the first unit that is refused whatever
@@ -162,8 +163,8 @@ func withhold(ops []op.Op, cause error) {
 	}
 }
 
-func (n *Node) count(ops []op.Op) {
-	var writes, refused uint64
+func (n *Node) count(ops []op.Op) (refused uint64) {
+	var writes uint64
 	for i := range ops {
 		if ops[i].Code.IsWrite() {
 			writes++
@@ -180,4 +181,5 @@ func (n *Node) count(ops []op.Op) {
 	add(&n.writes, writes)
 	add(&n.reads, uint64(len(ops))-writes)
 	add(&n.refused, refused)
+	return refused
 }

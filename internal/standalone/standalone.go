@@ -25,7 +25,7 @@ const (
 	// baseMemory is what the program, the journal and Pebble take whatever is stored.
 	baseMemory = 48 << 20
 	// checkpointBytes weighs the work of checkpoints against the time of a replay.
-	checkpointBytes = 384 << 20
+	checkpointBytes = 512 << 20
 )
 
 // Options say where a node keeps its data and how. Only Dir is required.

@@ -106,7 +106,8 @@ func (t *Table) Prefetch(hashes []uint64) {
 	}
 	var touched byte
 	for _, r := range refs {
-		touched += t.pages[ref(r).page()].data[ref(r).offset()]
+		data, offset := t.pages[ref(r).page()].data, ref(r).offset()
+		touched += data[offset] + data[min(offset+24, len(data)-1)]
 	}
 	t.touched = touched
 }
@@ -115,7 +116,9 @@ func (t *Table) touchSlots(hashes []uint64) {
 	var touched byte
 	for _, hash := range hashes {
 		s := t.shard(hash)
-		touched += byte(*s.at(s.home(hash)))
+		// A probe often runs on into the next cache line.
+		home := s.home(hash)
+		touched += byte(*s.at(home) + *s.at(min(home+7, s.size-1)))
 	}
 	t.touched = touched
 }
