@@ -8,47 +8,11 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"sync/atomic"
 
 	"github.com/reckon/reckon/internal/op"
 )
 
-const (
-	// bodyBudgetBytes is the memory that all large bodies share.
-	bodyBudgetBytes = 8 * op.MaxRequestBytes
-	// smallBodyBytes is what a request may hold without asking the budget, so
-	// that uploads never keep out an ordinary call. The cap on connections bounds the sum.
-	smallBodyBytes = 16 << 10
-	firstReadBytes = 512
-)
-
-// A budget bounds the memory of the bodies being read and served. A body that
-// does not fit is refused: if it waited, half-read bodies would wait for each other.
-type budget struct {
-	limit int64
-	used  atomic.Int64
-}
-
-// borrow takes size bytes of the budget for x, unless that would bring its use above ceiling.
-func (x *exchange) borrow(size int, ceiling int64) bool {
-	for {
-		used := x.budget.used.Load()
-		if used+int64(size) > ceiling {
-			return false
-		}
-		if x.budget.used.CompareAndSwap(used, used+int64(size)) {
-			x.borrowed += size
-			return true
-		}
-	}
-}
-
-func (x *exchange) repay() {
-	if x.borrowed > 0 {
-		x.budget.used.Add(-int64(x.borrowed))
-		x.borrowed = 0
-	}
-}
+const firstReadBytes = 512
 
 // readBody takes in the whole body and points the decoder at it.
 func (x *exchange) readBody() *op.Error {
@@ -57,8 +21,8 @@ func (x *exchange) readBody() *op.Error {
 	}
 	// A slow upload also pins the buffers that an earlier request left in x.
 	// Those are only a saving, so they never take the budget's second half.
-	if size := x.footprint(); size > smallBodyBytes && !x.borrow(size, x.budget.limit/2) {
-		x.body, x.unread, x.reply.bytes, x.decoder = nil, bytes.Buffer{}, nil, decoder{}
+	if size := x.footprint(); size > smallBodyBytes && !x.borrowUpTo(size, x.budget.limit/2) {
+		x.body, x.unread, x.reply.bytes, x.decoder = nil, bytes.Buffer{}, nil, decoder{loan: x.loan}
 	}
 	if err := x.receive(); err != nil {
 		x.writer.Header().Set("Connection", "close")
@@ -77,10 +41,8 @@ func (x *exchange) receive() *op.Error {
 		if ended {
 			return nil
 		}
-		if len(x.body) == cap(x.body) && !x.grow() {
-			x.writer.Header().Set("Retry-After", "1")
-			return op.Errorf(op.Full, "other large requests are using the server's %d bytes for bodies; try again, or send under %d bytes",
-				x.budget.limit, smallBodyBytes)
+		if err := x.makeBodyRoom(); err != nil {
+			return err
 		}
 		n, err := x.request.Body.Read(x.body[len(x.body):cap(x.body)])
 		x.body = x.body[:len(x.body)+n]
@@ -96,9 +58,12 @@ func (x *exchange) receive() *op.Error {
 	return op.Errorf(op.TooLarge, "the body is over the limit of %d bytes", op.MaxRequestBytes)
 }
 
-// grow doubles the body's buffer if the budget allows. So it grows with what
+// makeBodyRoom doubles the body's buffer if it is full. So it grows with what
 // arrives, and a Content-Length that is only promised costs nothing.
-func (x *exchange) grow() bool {
+func (x *exchange) makeBodyRoom() *op.Error {
+	if len(x.body) < cap(x.body) {
+		return nil
+	}
 	longest := op.MaxRequestBytes
 	if promised := int(x.request.ContentLength); promised >= len(x.body) {
 		longest = promised
@@ -107,11 +72,13 @@ func (x *exchange) grow() bool {
 	if len(x.body) < smallBodyBytes {
 		size = min(size, smallBodyBytes)
 	}
-	if size > smallBodyBytes && !x.borrow(size-cap(x.body), x.budget.limit) {
-		return false
+	if size > smallBodyBytes {
+		if err := x.borrow(size - cap(x.body)); err != nil {
+			return err
+		}
 	}
 	x.body = append(make([]byte, 0, size), x.body...)
-	return true
+	return nil
 }
 
 func checkFormat(header http.Header) *op.Error {

@@ -14,6 +14,7 @@ import (
 // A decoder turns a request into ops. It walks the JSON token by token, so it
 // stops at the first op past the limit and allocates nothing for an op.
 type decoder struct {
+	loan
 	json jsontext.Decoder
 	// texts holds the unescaped strings that the ops point into.
 	texts []byte
@@ -48,7 +49,23 @@ func (d *decoder) addOp(o *op.Op) *op.Error {
 	if len(d.ops) == op.MaxRequestOps {
 		return op.Errorf(op.TooLarge, "the request is over the limit of %d ops or keys", op.MaxRequestOps)
 	}
+	if err := d.makeOpRoom(); err != nil {
+		return err
+	}
 	d.ops = slices.Insert(d.ops, len(d.ops)-o.Heads(), *o)
+	return nil
+}
+
+// makeOpRoom asks the budget for many ops, since each can take fifty times the bytes that name it.
+func (d *decoder) makeOpRoom() *op.Error {
+	if len(d.ops) < fewOps || len(d.ops) < cap(d.ops) {
+		return nil
+	}
+	size := min(2*cap(d.ops), op.MaxRequestOps+1) // one more, to head an atomic batch
+	if err := d.borrow((size - cap(d.ops)) * opBytes); err != nil {
+		return err
+	}
+	d.ops = append(make([]op.Op, 0, size), d.ops...)
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"strconv"
-	"unsafe"
 
 	"github.com/reckon/reckon/internal/op"
 )
@@ -24,10 +23,6 @@ type exchange struct {
 	writer  http.ResponseWriter
 	request *http.Request
 
-	// budget is the server's, and borrowed is how much of it this request has.
-	budget   *budget
-	borrowed int
-
 	body   []byte
 	unread bytes.Buffer // the decoder's view of body
 	decoder
@@ -38,7 +33,7 @@ type exchange struct {
 
 // footprint is the memory that x's buffers take.
 func (x *exchange) footprint() int {
-	return cap(x.body) + cap(x.texts) + cap(x.reply.bytes) + cap(x.ops)*int(unsafe.Sizeof(op.Op{}))
+	return cap(x.body) + cap(x.texts) + cap(x.reply.bytes) + cap(x.ops)*opBytes
 }
 
 // recycle readies x for another request, and reports whether it is worth keeping.

@@ -101,6 +101,9 @@ func (x *exchange) sendProblem(err *op.Error) {
 	if err.Reason == unauthorized {
 		x.writer.Header().Set("WWW-Authenticate", `Bearer realm="reckon"`)
 	}
+	if causeOf(err).Reason == op.Full {
+		x.writer.Header().Set("Retry-After", "1")
+	}
 	x.reply.bytes = x.reply.bytes[:0]
 	x.reply.problem(err, x.culprit)
 	x.reply.raw("\n")

@@ -58,7 +58,7 @@ type Server struct {
 	metrics     *metrics
 	routes      map[string][]route // by path
 	exchanges   sync.Pool
-	bodies      budget
+	budget      budget
 	connections atomic.Int64
 	http        http.Server
 }
@@ -67,8 +67,8 @@ type Server struct {
 func NewServer(n Node, options Options) *Server {
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	s := &Server{node: n, options: options, guard: newGuard(options.Token), routes: map[string][]route{}}
-	s.bodies.limit = bodyBudgetBytes
-	s.exchanges.New = func() any { return &exchange{budget: &s.bodies} }
+	s.budget.limit = budgetBytes
+	s.exchanges.New = func() any { return &exchange{decoder: decoder{loan: loan{budget: &s.budget}}} }
 	s.metrics = newMetrics(s.snapshot)
 	for _, r := range s.allRoutes() {
 		r.latency = s.metrics.latency.WithLabelValues(r.path)
