@@ -67,11 +67,19 @@ func (c Calendar) Hour(t time.Time) Hour {
 	start := t.Add(-time.Duration(minute*60+second)*time.Second - time.Duration(t.Nanosecond()))
 	hour := Hour{Start: start, End: start.Add(time.Hour), Date: DateOf(t)}
 	changed, changes := t.ZoneBounds()
-	if changed.After(hour.Start) {
+	if changed.After(hour.Start) && movesClock(changed) {
 		hour.Start = changed
 	}
-	if changes.After(t) && changes.Before(hour.End) {
+	if changes.After(t) && changes.Before(hour.End) && movesClock(changes) {
 		hour.End = changes
 	}
 	return hour
+}
+
+// movesClock reports whether a zone's bound is a real change. In years that a
+// zone gives by rule, ZoneBounds also reports one near each new year in UTC.
+func movesClock(bound time.Time) bool {
+	_, before := bound.Add(-1).Zone()
+	_, after := bound.Zone()
+	return before != after
 }
