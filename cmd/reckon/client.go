@@ -25,9 +25,13 @@ type client struct {
 	json bool
 }
 
+// clientAnnotation marks a command that calls a server.
+const clientAnnotation = "client"
+
 // newClient gives cmd the flags that reach a server.
 func newClient(cmd *cobra.Command) *client {
 	c := &client{}
+	cmd.Annotations = map[string]string{clientAnnotation: "true"}
 	flags := cmd.Flags()
 	flags.StringVar(&c.server, "server", "http://"+defaultHTTPAddress, "`URL` of the server's HTTP port")
 	flags.StringVar(&c.token, "token", "", "the server's `secret`")
@@ -38,7 +42,8 @@ func newClient(cmd *cobra.Command) *client {
 
 // A call is one request.
 type call struct {
-	path string
+	path  string
+	query url.Values
 	// body is sent as JSON in a POST. Without one the request is a GET.
 	body map[string]any
 	// write says that losing the reply leaves the outcome unknown.
@@ -46,6 +51,8 @@ type call struct {
 	// reply takes the decoded reply, which print then shows to a person.
 	reply any
 	print func(io.Writer)
+	// locate says, for a batch, where the op that a problem names came from.
+	locate func(index int) string
 }
 
 func (c *client) do(cmd *cobra.Command, call call) error {
@@ -84,6 +91,9 @@ func (c *client) do(cmd *cobra.Command, call call) error {
 	if _, err := out.WriteTo(cmd.OutOrStdout()); err != nil || status == http.StatusOK {
 		return err
 	}
+	if refusal.Index != nil && call.locate != nil {
+		return fmt.Errorf("%s: %w", call.locate(*refusal.Index), refusal.exit(status))
+	}
 	return refusal.exit(status)
 }
 
@@ -99,9 +109,10 @@ func (c *client) request(call call) (*http.Request, error) {
 	if call.body != nil {
 		method = http.MethodPost
 		if body, err = json.Marshal(call.body); err != nil {
-			return nil, exitf(exitUsage, "keys, fields and ids must be UTF-8: %w", err)
+			return nil, exitf(exitUsage, "keys, fields, members and ids must be UTF-8: %w", err)
 		}
 	}
+	base.RawQuery = call.query.Encode()
 	request, err := http.NewRequest(method, base.JoinPath(call.path).String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -125,23 +136,25 @@ func send(request *http.Request) (status int, body []byte, err error) {
 	return response.StatusCode, body, err
 }
 
-const mayHaveCounted = "the write may have been applied, so repeat it only if it had an --id"
+const mayHaveCounted = "the write may have been applied, so repeat it only if it had an id"
 
 type problem struct {
+	Status  int    `json:"status"`
+	Index   *int   `json:"index"`
 	Code    string `json:"code"`
 	Detail  string `json:"detail"`
 	Outcome string `json:"outcome"`
 }
 
-func (p problem) exit(status int) error {
+func (p problem) exit(status int) exitError {
 	err := fmt.Errorf("%s (%s)", printable(p.Detail), printable(p.Code))
 	switch {
 	case p.Outcome == "unknown":
-		return exitf(exitOutcomeUnknown, "%w; %s", err, mayHaveCounted)
+		return exitError{fmt.Errorf("%w; %s", err, mayHaveCounted), exitOutcomeUnknown}
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
 		return exitError{err, exitUsage}
 	case status == http.StatusUnauthorized:
-		return exitf(exitDenied, "the server needs its token in --token or RECKON_TOKEN (%s)", printable(p.Code))
+		return exitError{fmt.Errorf("the server needs its token in --token or RECKON_TOKEN (%s)", printable(p.Code)), exitDenied}
 	case status == http.StatusForbidden:
 		return exitError{err, exitDenied}
 	case status == http.StatusConflict, status == http.StatusUnprocessableEntity:
@@ -149,7 +162,7 @@ func (p problem) exit(status int) error {
 	case status == http.StatusServiceUnavailable:
 		return exitError{err, exitUnavailable}
 	default:
-		return err
+		return exitError{err, exitFailed}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,9 +22,10 @@ const (
 	exitDenied         = 4
 	exitUnavailable    = 5
 	exitOutcomeUnknown = 6
+	exitPartly         = 7
 )
 
-// An exitError is an error with an exit code other than exitFailed.
+// An exitError is an error with an exit code. Any other error gives exitFailed.
 type exitError struct {
 	error
 	code int
@@ -51,10 +53,14 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode
 			return err
 		},
 	}
-	add := newAddCommand()
-	root.AddCommand(newServeCommand(), newGetCommand(), add, newStatusCommand(), newBenchCommand(), newVersionCommand())
-	if cmd, rest, err := root.Find(args); err == nil && cmd == add {
-		args = append([]string{add.Name()}, operandsLast(add.Flags(), rest)...)
+	root.AddCommand(
+		newServeCommand(), newStatusCommand(), newBenchCommand(), newVersionCommand(),
+		newGetCommand(), newAddCommand(), newSetCommand(), newDeleteCommand(), newExpireCommand(), newBatchCommand(),
+		newViewCommand(), newVisitorsCommand(), newMembersCommand(), newSketchCommand(), newHistoryCommand(), newTopCommand(),
+		newHoldCommand(), newConfirmCommand(), newCancelCommand(), newHoldsCommand(),
+	)
+	if cmd, rest, err := root.Find(args); err == nil && cmd.Annotations[clientAnnotation] != "" {
+		args = append(strings.Fields(cmd.CommandPath())[1:], operandsLast(cmd.Flags(), rest)...)
 	}
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -79,9 +79,11 @@ func expectRun(t *testing.T, line string, code int, want string) {
 	}
 }
 
-func writeConfig(t *testing.T, text string) string {
+func writeConfig(t *testing.T, text string) string { return writeFile(t, "reckon.toml", text) }
+
+func writeFile(t *testing.T, name, text string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "reckon.toml")
+	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -118,6 +120,9 @@ func TestUsage(t *testing.T) {
 	expectRun(t, "version", 0, `reckon \S+ \(go.*\)`)
 	expectRun(t, "add --help", 0, ".*reckon add KEY.*")
 	expectRun(t, "nonsense", exitUsage, "unknown command")
+	expectRun(t, "members add --help", 0, ".*reckon members add KEY MEMBER.*")
+	expectRun(t, "members", exitUsage, "needs a command")
+	expectRun(t, "members ad likes u1", exitUsage, "unknown command")
 	expectRun(t, "get", exitUsage, "reckon get --help")
 	expectRun(t, "add a --bogus", exitUsage, "unknown flag")
 	expectRun(t, "get a --server localhost:1", exitUsage, "must be a URL")
@@ -219,6 +224,8 @@ func TestExitCodesTellWhetherAWriteMayHaveCounted(t *testing.T) {
 	expectRun(t, "add a", exitOutcomeUnknown, "may have been applied")
 	answering(200, `{"ready":false,"problem":"the disk is full"}`)
 	expectRun(t, "status", exitUnavailable, "the disk is full")
+	answering(200, `{"results":[{"status":409,"code":"overflow"},{"value":1},{"status":503,"code":"unavailable","outcome":"unknown"}]}`)
+	expectRun(t, "batch "+writeFile(t, "ops.jsonl", "{}\n{}\n{}"), exitOutcomeUnknown, "2 of 3 ops failed; .*:3: .*may have been applied")
 	answering(200, `<html>`)
 	expectRun(t, "get a", exitFailed, "not as reckon does")
 
