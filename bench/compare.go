@@ -45,8 +45,8 @@ type comparison struct {
 	unit  unit
 	ours  contender
 	peers []contender
-	// remark is what else the reader of the table should know.
-	remark string
+	// remarks are what else the reader of the table should know.
+	remarks []string
 }
 
 func (c comparison) ratio() float64 { return c.ours.median().value / c.peers[0].median().value }

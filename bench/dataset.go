@@ -21,7 +21,7 @@ type size struct{ keys, writesEach int }
 
 // keyShare is a share of the keys, each with the same writes at any scale.
 func keyShare(oneIn, writesEach int) func(int) size {
-	return func(asked int) size { return size{asked / oneIn, writesEach} }
+	return func(asked int) size { return size{max(asked/oneIn, 1), writesEach} }
 }
 
 // writeShare is the same keys at any scale, each with a share of the writes.

@@ -35,7 +35,7 @@ type measurement func(*lab) (comparison, error)
 func (m measurement) remarking(remark string) measurement {
 	return func(l *lab) (comparison, error) {
 		c, err := m(l)
-		c.remark = remark
+		c.remarks = append(c.remarks, remark)
 		return c, err
 	}
 }

@@ -89,6 +89,7 @@ func (s *server) startPeer() error {
 type nodeStatus struct {
 	Checkpoints   int64 `json:"checkpoints"`
 	JournalBytes  int64 `json:"journal_bytes"`
+	MemoryBytes   int   `json:"memory_bytes"`
 	CellsInMemory int   `json:"cells_in_memory"`
 	CellsEvicted  int   `json:"cells_evicted"`
 }

@@ -23,9 +23,9 @@ func raceReads(data *dataset, pipeline int, ours string, theirs ...string) measu
 }
 
 func monthOfVisitors() line {
-	const days = 30
-	// A write brings one new visitor on each day.
-	data := &dataset{pattern: "video:{n}", size: writeShare(10, 500)}
+	const days, visitorsADay = 30, 20_000
+	// A write brings one new visitor on each day. The days are full at any scale.
+	data := &dataset{pattern: "video:{n}", size: keyShare(1_000_000, visitorsADay)}
 	var dates []string
 	for day := range days {
 		at, visitor := time.Now().UTC().AddDate(0, 0, day-days), fmt.Sprintf("%s%02d", newMember, day)

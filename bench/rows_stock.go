@@ -24,7 +24,7 @@ elseif memory:sub(1, #request) == request then
 else
   return redis.error_reply('ID_REUSED for a different request')
 end
-if value < tonumber(ARGV[2]) then return redis.error_reply('BOUND would be crossed') end
+if value < tonumber(ARGV[2]) then return redis.error_reply('OUT_OF_BOUNDS for the stock') end
 return value`
 
 // holdScript files a hold by its expiry, where a job would find it and give
@@ -47,7 +47,7 @@ else
   redis.call('SET', KEYS[2], 'held ' .. expiry .. ' ' .. request)
   redis.call('ZADD', KEYS[3], expiry, KEYS[2])
 end
-if state == 'refused' then return redis.error_reply('BOUND would be crossed') end
+if state == 'refused' then return redis.error_reply('OUT_OF_BOUNDS for the stock') end
 return redis.status_reply(state)`
 
 // confirmScript keeps a finished hold for 30 days. KEYS: hold, open holds.

@@ -23,9 +23,9 @@ func TestEveryProductSellsAnIDOnceAndNeverOversells(t *testing.T) {
 			for i, step := range []struct{ restock, id, delta, want, left string }{
 				{"1", "first", "-1", sold, "0"},
 				{"", "first", "-1", sold, "0"},
-				{"", "second", "-1", "refused", "0"},
-				{"5", "second", "-1", "refused", "5"},
-				{"", "first", "-2", "refused", "5"},
+				{"", "second", "-1", "OUT_OF_BOUNDS", "0"},
+				{"5", "second", "-1", "OUT_OF_BOUNDS", "5"},
+				{"", "first", "-2", "ID_REUSED", "5"},
 			} {
 				if step.restock != "" {
 					if err := s.expect("SET stock:0 "+step.restock, "OK"); err != nil {
@@ -36,7 +36,7 @@ func TestEveryProductSellsAnIDOnceAndNeverOversells(t *testing.T) {
 				for _, command := range s.write {
 					reply, err := s.ask(words(strings.NewReplacer("{key}", "stock:0", "{id}", step.id, " -1 ", " "+step.delta+" ").Replace(command))...)
 					if got = fmt.Sprint(reply); err != nil {
-						got = "refused"
+						got, _, _ = strings.Cut(err.Error(), " ")
 						break
 					}
 				}

@@ -110,6 +110,7 @@ func (s *server) preload() error {
 // asked, until reckon has checkpointed its journal.
 func (s *server) settle(checkpointed bool) error {
 	const window, limit = 300 * time.Millisecond, 5 * time.Minute
+	const negligibleJournalBytes = 1 << 10
 	for started := time.Now(); time.Since(started) < limit; {
 		cpu, err := timed(s.PID(), func() error { return s.rest(window) })
 		if err != nil {
@@ -125,7 +126,7 @@ func (s *server) settle(checkpointed bool) error {
 		if !checkpointed {
 			return nil
 		}
-		if status, err := s.status(); err != nil || status.JournalBytes == 0 {
+		if status, err := s.status(); err != nil || status.JournalBytes <= negligibleJournalBytes {
 			return err
 		}
 	}
@@ -137,15 +138,22 @@ func (s *server) rest(d time.Duration) error {
 	return s.lab.sleep(d)
 }
 
-// racer returns the server as a contender whose every run is one of w.
-func (s *server) racer(w workload) contender {
-	return contender{name: string(s.product), background: s.backgroundName(), run: func() (result sample, err error) {
+// contender returns the server as a contender that is woken for each run.
+func (s *server) contender(run func() (sample, error)) contender {
+	return contender{name: string(s.product), run: func() (result sample, err error) {
 		err = s.awake(func() (err error) {
-			result, err = s.run(w)
+			result, err = run()
 			return err
 		})
 		return result, err
 	}}
+}
+
+// racer returns the server as a contender whose every run is one of w.
+func (s *server) racer(w workload) contender {
+	c := s.contender(func() (sample, error) { return s.run(w) })
+	c.background = s.backgroundName()
+	return c
 }
 
 func (s *server) run(w workload) (sample, error) {

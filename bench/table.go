@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,10 +40,7 @@ func printCells(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ")
 
 // notes gives each contender's range, and what went on behind its runs.
 func notes(c comparison) string {
-	var all []string
-	if c.remark != "" {
-		all = append(all, c.remark)
-	}
+	all := slices.Clone(c.remarks)
 	for _, side := range append([]contender{c.ours}, c.peers...) {
 		note := side.name + " " + c.unit.format(side.samples[0].value)
 		if len(side.samples) > 1 {
