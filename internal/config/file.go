@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -26,6 +27,9 @@ func Load(path string) (*Config, error) {
 
 // Parse checks the text of a config file. Its errors start with "name:line:".
 func Parse(name string, text []byte) (*Config, error) {
+	if !utf8.Valid(text) {
+		return nil, fmt.Errorf("%s: the file is not UTF-8; save it in that encoding", name)
+	}
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	// Decoding into structs would match names in any letter case, and so let
 	// one of "min" and "Min" silently override the other.
@@ -33,7 +37,8 @@ func Parse(name string, text []byte) (*Config, error) {
 	if err := toml.Unmarshal(text, &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
-			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
+			// Quoting the line shows what an editor does not, such as a no-break space.
+			return nil, fmt.Errorf("%s:%d: %w, in %.100q", name, line, err, lineAt(text, line))
 		}
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -58,6 +63,16 @@ func Parse(name string, text []byte) (*Config, error) {
 		}
 	}
 	return newConfig(rules, zone), nil
+}
+
+// lineAt returns the line with this number, counted from 1.
+func lineAt(text []byte, number int) []byte {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return bytes.TrimRight(line, "\r\n")
+		}
+	}
+	return nil
 }
 
 func readZone(value any) (*time.Location, error) {

@@ -105,6 +105,18 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	}
 }
 
+func TestInvisibleMistakesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"\xff\xfe#\x00":                 "is not UTF-8",
+		"# caf\xe9":                     "is not UTF-8",
+		"\r\ntimezone =\u00a0'UTC'\r\n": `in "timezone =\u00a0'UTC'"`,
+	} {
+		if _, err := config.Parse("f.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add("a.b.'c' = {d = [1]}\n[[x.y]]\n[x.y.z]\n\"\" = 1")
