@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"math/bits"
 	"net/url"
 	"slices"
@@ -165,8 +166,9 @@ func parseInteger(p params, text []byte) (int64, *op.Error) {
 
 func parseTime(p params, text []byte) (unixMillis int64, _ *op.Error) {
 	var at time.Time
-	if err := at.UnmarshalText(text); err != nil || at.UnixMilli() <= 0 {
-		return 0, op.Errorf(op.Invalid, `%s is %.*q, but must be a time after 1970, such as "2027-01-31T09:30:00Z"`, p, maxScalarBytes, text)
+	// RFC 3339 allows a space for the T, and SQL and Python write one.
+	if err := at.UnmarshalText(bytes.Replace(text, []byte(" "), []byte("T"), 1)); err != nil || at.UnixMilli() <= 0 {
+		return 0, op.Errorf(op.Invalid, `%s is %.*q, but must be a time after 1970 with its zone, such as "2027-01-31T09:30:00Z" or "2027-01-31T17:30:00+08:00"`, p, maxScalarBytes, text)
 	}
 	return at.UnixMilli(), nil
 }

@@ -23,8 +23,11 @@ func TestViewsCountAVisitorOnceInTheRepeatWindow(t *testing.T) {
 func TestVisitorsOfARangeAreAUnionOfLocalDays(t *testing.T) {
 	s := start(t, Options{})
 	for _, v := range []struct{ visitor, at string }{
-		{"a", "2027-01-04T01:00:00Z"}, {"b", "2027-01-04T02:00:00Z"}, {"d", "2027-01-04T15:59:59Z"},
-		{"c", "2027-01-04T16:00:00Z"}, {"b", "2027-01-05T02:00:00Z"},
+		{"a", "2027-01-04T01:00:00Z"},
+		{"b", "2027-01-04T02:00:00Z"},
+		{"d", "2027-01-04T15:59:59Z"},
+		{"c", "2027-01-04T16:00:00Z"},
+		{"b", "2027-01-05 10:00:00+08:00"},
 	} {
 		s.send(s.request(view, `{"key":"page:1","visitor":"`+v.visitor+`","at":"`+v.at+`"}`))
 	}
