@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,7 +61,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode
 		newHoldCommand(), newConfirmCommand(), newCancelCommand(), newHoldsCommand(),
 	)
 	if cmd, rest, err := root.Find(args); err == nil && cmd.Annotations[clientAnnotation] != "" {
-		args = append(strings.Fields(cmd.CommandPath())[1:], operandsLast(cmd.Flags(), rest)...)
+		args = slices.Concat(strings.Fields(cmd.CommandPath())[1:], operandsLast(cmd.Flags(), rest))
 	}
 	root.SetArgs(args)
 	root.SetOut(stdout)
