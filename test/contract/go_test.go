@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,28 +16,25 @@ import (
 // goCall is a call with its arguments in Go's types.
 type goCall struct {
 	call
-	key     string
-	number  int64 // the delta or the value
-	ttl     time.Duration
-	options []reckon.Option
+	key, member string
+	number      int64 // the delta or the value
+	ttl         time.Duration
+	options     []reckon.Option
 }
 
 func inGo(c call) (goCall, error) {
-	g := goCall{call: c, key: c.args["key"]}
+	g := goCall{call: c, key: c.args["key"], member: c.args["member"]}
+	g.number, g.ttl = asNumber(cmp.Or(c.args["delta"], c.args["value"])), asDuration(c.args["ttl"])
 	for name, text := range c.args {
 		// Each argument is read in only one of these ways.
-		number, _ := strconv.ParseInt(text, 10, 64)
-		ttl, _ := time.ParseDuration(text)
 		at, _ := time.Parse(time.RFC3339, text)
 		option, known := map[string]reckon.Option{
-			"id": reckon.ID(text), "field": reckon.Field(text), "min": reckon.Min(number), "max": reckon.Max(number),
-			"at": reckon.At(at), "ttl": reckon.TTL(ttl),
+			"id": reckon.ID(text), "field": reckon.Field(text), "min": reckon.Min(asNumber(text)), "max": reckon.Max(asNumber(text)),
+			"at": reckon.At(at), "ttl": reckon.TTL(asDuration(text)), "member": reckon.Member(text),
+			"from": reckon.From(asDate(text)), "to": reckon.To(asDate(text)),
 		}[name]
 		switch {
-		case slices.Contains(operands[c.name], name):
-			if name != "key" {
-				g.number, g.ttl = number, ttl
-			}
+		case slices.Contains(operands[c.name], name), name == "visitor", name == "limit": // parameters, in Go
 		case known:
 			g.options = append(g.options, option)
 		default:
@@ -45,6 +43,12 @@ func inGo(c call) (goCall, error) {
 	}
 	return g, nil
 }
+
+func asNumber(text string) int64 { n, _ := strconv.ParseInt(text, 10, 64); return n }
+
+func asDuration(text string) time.Duration { d, _ := time.ParseDuration(text); return d }
+
+func asDate(text string) reckon.Date { d, _ := reckon.ParseDate(text); return d }
 
 func goFront(client *reckon.Client) front {
 	return func(ctx context.Context, c call) (string, error) {
@@ -65,50 +69,112 @@ func goFront(client *reckon.Client) front {
 			return renderGo(client.Expire(ctx, g.key, g.ttl, g.options...)), nil
 		case "persist":
 			return renderGo(client.Persist(ctx, g.key, g.options...)), nil
-		case "get":
-			return renderGo(client.Get(ctx, g.key, g.options...)), nil
-		case "counts", "fields":
-			counts, err := client.Counts(ctx, keysOf(c), g.options...)
-			var parts []any
-			for _, count := range counts {
-				if c.name == "fields" {
-					parts = append(parts, renderFields(count.Fields))
-				} else {
-					parts = append(parts, count.Value)
-				}
-			}
-			return renderGo(renderList(parts), err), nil
-		case "batch":
-			return goBatch(ctx, client, c.batch)
+		case "view":
+			return renderGoPair(client.View(ctx, g.key, c.args["visitor"], g.options...)), nil
+		case "members/add":
+			return renderGoPair(client.AddMember(ctx, g.key, g.member, g.options...)), nil
+		case "members/remove":
+			return renderGoPair(client.RemoveMember(ctx, g.key, g.member, g.options...)), nil
+		case "sketches/add":
+			return renderGo(client.AddToSketch(ctx, g.key, g.member, g.options...)), nil
+		case "merge":
+			return renderGo(done, client.MergeSketches(ctx, c.keys[0], c.keys[1:]...)), nil
+		case "confirm":
+			return renderGo(reckon.Confirmed, client.Confirm(ctx, c.args["id"])), nil
+		case "cancel":
+			return renderGo(client.Cancel(ctx, c.args["id"])), nil
+		case "batch", "atomic", "hold":
+			return goBatch(ctx, client, g)
 		}
-		return "", cannot(c)
+		return goRead(ctx, client, g)
 	}
 }
 
-func goBatch(ctx context.Context, client *reckon.Client, calls []call) (string, error) {
-	var writes []reckon.Write
-	for _, c := range calls {
-		g, err := inGo(c)
-		write, known := map[string]reckon.Write{
-			"add":     reckon.Add(g.key, g.number, g.options...),
-			"set":     reckon.Set(g.key, g.number, g.options...),
-			"delete":  reckon.Delete(g.key, g.options...),
-			"expire":  reckon.Expire(g.key, g.ttl, g.options...),
-			"persist": reckon.Persist(g.key, g.options...),
-		}[c.name]
-		if err != nil || !known {
-			return "", cannot(c)
+func goRead(ctx context.Context, client *reckon.Client, g goCall) (string, error) {
+	switch g.name {
+	case "get":
+		return renderGo(client.Get(ctx, g.key, g.options...)), nil
+	case "counts", "list":
+		counts, err := client.Counts(ctx, g.keys, g.options...)
+		return renderGo(renderList(each(counts, func(c reckon.Count) string { return renderListed(c.Value, c.Estimated, c.HasMember) })), err), nil
+	case "fields":
+		counts, err := client.Counts(ctx, []string{g.key}, g.options...)
+		return renderGo(renderList(each(counts, func(c reckon.Count) string { return renderFields(c.Fields) })), err), nil
+	case "visitors":
+		visitors, estimated, err := client.Visitors(ctx, g.key, g.options...)
+		return renderGoPair(visitors, renderPrecision(estimated), err), nil
+	case "union":
+		members, estimated, err := client.CountSketches(ctx, g.keys[0], g.keys[1:]...)
+		return renderGoPair(members, renderPrecision(estimated), err), nil
+	case "history":
+		step := map[string]reckon.Step{"day": reckon.ByDay, "hour": reckon.ByHour}[g.args["step"]]
+		points, err := client.History(ctx, g.key, step, asDate(g.args["from"]), asDate(g.args["to"]), g.options...)
+		return renderGo(renderPoints(each(points, func(p reckon.Point) point { return point(p) })), err), nil
+	case "top":
+		counts, err := client.Top(ctx, g.args["prefix"], int(asNumber(cmp.Or(g.args["limit"], "10"))), g.options...)
+		return renderGo(renderList(each(counts, func(c reckon.Count) string { return renderPair(c.Key, c.Value) })), err), nil
+	case "state":
+		hold, err := client.GetHold(ctx, g.args["id"])
+		changes := each(hold.Changes, func(c reckon.Change) string { return renderChange(c.Key, c.Field, c.IsField, c.Delta) })
+		return renderGoPair(hold.State, renderList(changes), err), nil
+	case "holds":
+		var ids []string
+		for hold, err := range client.OpenHolds(ctx) {
+			if err != nil {
+				return "", err
+			}
+			ids = append(ids, hold.ID)
 		}
-		writes = append(writes, write)
+		return renderList(ids), nil
 	}
-	results, err := client.Batch(ctx, writes...)
+	return "", cannot(g.call)
+}
+
+func goWrite(c call) (reckon.Write, error) {
+	g, err := inGo(c)
+	write, known := map[string]reckon.Write{
+		"add":            reckon.Add(g.key, g.number, g.options...),
+		"set":            reckon.Set(g.key, g.number, g.options...),
+		"delete":         reckon.Delete(g.key, g.options...),
+		"expire":         reckon.Expire(g.key, g.ttl, g.options...),
+		"persist":        reckon.Persist(g.key, g.options...),
+		"view":           reckon.View(g.key, c.args["visitor"], g.options...),
+		"members/add":    reckon.AddMember(g.key, g.member, g.options...),
+		"members/remove": reckon.RemoveMember(g.key, g.member, g.options...),
+		"sketches/add":   reckon.AddToSketch(g.key, g.member, g.options...),
+	}[c.name]
+	if !known {
+		return write, cannot(c)
+	}
+	return write, err
+}
+
+func goBatch(ctx context.Context, client *reckon.Client, g goCall) (_ string, err error) {
+	writes := make([]reckon.Write, len(g.batch))
+	for i, c := range g.batch {
+		if writes[i], err = goWrite(c); err != nil {
+			return "", err
+		}
+	}
+	var results []reckon.Result
+	switch g.name {
+	case "hold":
+		state, values, err := client.Hold(ctx, g.args["id"], g.ttl, writes...)
+		return renderGoPair(state, renderList(values), err), nil
+	case "atomic":
+		results, err = client.Atomic(ctx, writes, g.options...)
+	default:
+		results, err = client.Batch(ctx, writes...)
+	}
 	replies := make([]string, len(results))
 	for i, result := range results {
-		switch calls[i].name {
+		switch g.batch[i].name {
 		case "add":
 			replies[i] = renderGo(result.Value, result.Err)
 		case "set":
 			replies[i] = renderGo(done, result.Err)
+		case "view", "members/add", "members/remove":
+			replies[i] = renderGoPair(result.Value, result.Changed, result.Err)
 		default:
 			replies[i] = renderGo(result.Changed, result.Err)
 		}
@@ -140,7 +206,13 @@ func handleFront(client *reckon.Client) front {
 var sentinels = map[string]error{
 	"invalid": reckon.ErrInvalid, "too_large": reckon.ErrTooLarge, "needs_strong": reckon.ErrNeedsStrong,
 	"wrong_kind": reckon.ErrWrongKind, "overflow": reckon.ErrOverflow, "out_of_bounds": reckon.ErrOutOfBounds,
-	"too_many_keys": reckon.ErrTooManyKeys, "id_reused": reckon.ErrIDReused,
+	"too_many_keys": reckon.ErrTooManyKeys, "id_reused": reckon.ErrIDReused, "not_kept": reckon.ErrNotKept,
+	"has_holds": reckon.ErrHasHolds, "key_expires": reckon.ErrKeyExpires, "unknown_hold": reckon.ErrUnknownHold,
+	"confirmed": reckon.ErrHoldConfirmed, "cancelled": reckon.ErrHoldCancelled, "expired": reckon.ErrHoldExpired,
+}
+
+func renderGoPair(first, second any, err error) string {
+	return renderGo(renderWords(first, second), err)
 }
 
 func renderGo(value any, err error) string {
@@ -149,7 +221,7 @@ func renderGo(value any, err error) string {
 	}
 	for code, sentinel := range sentinels {
 		if errors.Is(err, sentinel) {
-			return "!" + code
+			return renderRefusal(code, err.Error())
 		}
 	}
 	return "!" + err.Error()

@@ -1,48 +1,67 @@
 package contract
 
 import (
+	"context"
+	"errors"
+	"net"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/embedded"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/front/httpapi"
+	"github.com/reckon/reckon/internal/front/resp"
+	"github.com/reckon/reckon/internal/standalone"
 	"github.com/reckon/reckon/test/harness"
 )
 
-// A deployment is reckon running in some mode, for the length of a test.
+// A deployment is reckon in some mode, with its data, for the length of a test.
 type deployment interface {
+	start(config string)
+	// stop stops it in good order, and keeps its data for the next start.
+	stop()
 	front(name string) front
-	// restart stops it in good order, and starts it on the same data with a config.
-	restart(config string)
 }
 
-var modes = []struct {
+// A steppable deployment can play the transcripts that step the clock.
+type steppable interface{ step(time.Duration) }
+
+type mode struct {
 	name   string
 	fronts []string
-	start  func(t *testing.T, config string) deployment
-}{
-	{"server", []string{"resp2", "resp3", "http", "command line"}, startServer},
-	{"embedded", []string{"go", "go handles"}, startEmbedded},
+	plays  []string // directories of transcripts
+	deploy func(*testing.T) deployment
+}
+
+var modes = []mode{
+	{"server", []string{"resp2", "resp3", "http", "command line"}, []string{running, restart}, func(t *testing.T) deployment { return &server{t: t} }},
+	{"embedded", []string{"go", "go handles"}, []string{running, restart}, func(t *testing.T) deployment { return &library{t: t, dir: t.TempDir()} }},
+	{"stepped", []string{"resp3", "http", "go"}, []string{clock}, newStepped},
 }
 
 type fronts map[string]front
 
 func (f fronts) front(name string) front { return f[name] }
 
+// A server is the reckon program.
 type server struct {
 	fronts
 	t       *testing.T
 	process *harness.Server
 }
 
-func startServer(t *testing.T, config string) deployment {
-	s := &server{t: t, process: harness.Reckon(t, harness.Options{Config: config})}
-	s.connect()
-	return s
-}
-
-func (s *server) connect() {
+func (s *server) start(config string) {
+	if s.process == nil {
+		s.process = harness.Reckon(s.t, harness.Options{Config: config})
+	} else {
+		s.process.Options.Config = config
+		must(s.t, s.process.Restart())
+	}
 	s.fronts = fronts{
 		"resp2":        respFront(s.t, s.process.RESP, 2),
 		"resp3":        respFront(s.t, s.process.RESP, 3),
@@ -51,13 +70,9 @@ func (s *server) connect() {
 	}
 }
 
-func (s *server) restart(config string) {
-	must(s.t, s.process.Terminate())
-	s.process.Options.Config = config
-	must(s.t, s.process.Restart())
-	s.connect()
-}
+func (s *server) stop() { must(s.t, s.process.Terminate()) }
 
+// A library is an embedded node.
 type library struct {
 	fronts
 	t      *testing.T
@@ -65,13 +80,7 @@ type library struct {
 	client *reckon.Client
 }
 
-func startEmbedded(t *testing.T, config string) deployment {
-	l := &library{t: t, dir: t.TempDir()}
-	l.open(config)
-	return l
-}
-
-func (l *library) open(config string) {
+func (l *library) start(config string) {
 	file := filepath.Join(l.dir, "reckon.toml")
 	must(l.t, os.WriteFile(file, []byte(config), 0o600))
 	client, err := embedded.Open(filepath.Join(l.dir, "data"), embedded.Options{ConfigFile: file})
@@ -80,7 +89,49 @@ func (l *library) open(config string) {
 	l.client, l.fronts = client, fronts{"go": goFront(client), "go handles": handleFront(client)}
 }
 
-func (l *library) restart(config string) {
-	must(l.t, l.client.Close())
-	l.open(config)
+func (l *library) stop() { must(l.t, l.client.Close()) }
+
+// stepped is a node and its fronts inside the test, on a clock that moves only when told to.
+type stepped struct {
+	fronts
+	t        *testing.T
+	dir      string
+	unixNano atomic.Int64
+	shutDown func() error
 }
+
+func newStepped(t *testing.T) deployment {
+	s := &stepped{t: t, dir: t.TempDir()}
+	s.unixNano.Store(time.Now().UnixNano())
+	return s
+}
+
+func (s *stepped) step(d time.Duration) { s.unixNano.Add(int64(d)) }
+
+func (s *stepped) now() time.Time { return time.Unix(0, s.unixNano.Load()) }
+
+func (s *stepped) start(text string) {
+	rules, err := config.Parse("the transcript's rules", []byte(text))
+	must(s.t, err)
+	node, err := standalone.Open(standalone.Options{Dir: s.dir, Config: rules, Now: s.now})
+	must(s.t, err)
+	respServer, httpServer := resp.NewServer(node, resp.Options{}), httpapi.NewServer(node, httpapi.Options{})
+	s.shutDown = sync.OnceValue(func() error {
+		return errors.Join(respServer.Shutdown(context.Background()), httpServer.Shutdown(context.Background()), node.Close())
+	})
+	s.t.Cleanup(s.stop)
+	s.fronts = fronts{
+		"resp3": respFront(s.t, s.listen(respServer.Serve), 3),
+		"http":  httpFront("http://" + s.listen(httpServer.Serve)),
+		"go":    goFront(reckon.NewClient(node, rules.Calendar)),
+	}
+}
+
+func (s *stepped) listen(serve func(net.Listener) error) (address string) {
+	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp", "127.0.0.1:0")
+	must(s.t, err)
+	go func() { _ = serve(listener) }() // a front that stops serving fails the next call
+	return listener.Addr().String()
+}
+
+func (s *stepped) stop() { must(s.t, s.shutDown()) }
