@@ -4,8 +4,10 @@
 // Each figure is the median of runs that alternate between the servers. Only
 // the server being measured is awake: the others are stopped with SIGSTOP, so
 // the work that one defers, such as a checkpoint or an AOF rewrite, lands in
-// its own next run. After each run, a sample of the totals must be exact, or
-// for a sketch within its error.
+// its own next run. Under heavy writes, each of reckon's runs goes on until it
+// has finished a checkpoint; the median would otherwise pass over their cost.
+// After each run, a sample of the totals must be exact, or for a sketch within
+// its error.
 package main
 
 import (
@@ -84,7 +86,7 @@ type settings struct {
 func main() {
 	var s settings
 	chosen := flag.String("rows", "", "the rows to measure, as in 1,2 (default all)")
-	flag.DurationVar(&s.runLength, "run", 4*time.Second, "the length of one run; reads, with no checkpoints to include, take half")
+	flag.DurationVar(&s.runLength, "run", 4*time.Second, "the length of one run; reads take half, and reckon's heavy writes go on until a checkpoint ends")
 	flag.IntVar(&s.runs, "runs", 3, "runs of each server")
 	flag.IntVar(&s.keys, "keys", 10_000_000, "counters to preload; the other data sets are sized in proportion")
 	flag.DurationVar(&s.idle, "idle", 30*time.Second, "how long servers rest before their memory or start-up is measured")

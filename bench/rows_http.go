@@ -95,7 +95,7 @@ func raceJSON(l *lab) (comparison, error) {
 		return comparison{}, err
 	}
 	request := load.Request{Method: http.MethodPost, Target: "/v1/batch", Body: batchBody(func() string { return "{newkey}" })}
-	ours := servers[0].racer(workload{work: request, pipeline: 1})
+	ours := servers[0].racer(workload{work: request, pipeline: 1, fillsJournal: true})
 	byRequest := ours.run
 	ours.run = func() (sample, error) {
 		s, err := byRequest()

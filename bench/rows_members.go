@@ -55,8 +55,8 @@ func newMembers(count int64) (list string) {
 func memberAdds() []line {
 	const remark = "every member is new"
 	return []line{
-		{"durable PFADD, 1M keys", atLeast(2), raceWrites(sketches(keyShare(10, 1), 1), workload{}).remarking(remark)},
-		{"durable SADD, 1M keys", atLeast(2), raceWrites(sets(keyShare(10, 1), 1), workload{}).remarking(remark)},
+		{"durable PFADD, 1M keys", atLeast(2), raceWrites(sketches(keyShare(10, 1), 1), workload{fillsJournal: true}).remarking(remark)},
+		{"durable SADD, 1M keys", atLeast(2), raceWrites(sets(keyShare(10, 1), 1), workload{fillsJournal: true}).remarking(remark)},
 	}
 }
 
@@ -85,5 +85,5 @@ func views() []line {
 			totals: totals("HGET {key} views", "PFCOUNT "+daySketch(today), "PFCOUNT visitors:{key}"),
 		},
 	}
-	return []line{{"durable view, 1M keys", atLeast(3), raceWrites(data, workload{}).remarking("peers: HINCRBY, two PFADD and EXPIRE; every visitor is new")}}
+	return []line{{"durable view, 1M keys", atLeast(3), raceWrites(data, workload{fillsJournal: true}).remarking("peers: HINCRBY, two PFADD and EXPIRE; every visitor is new")}}
 }

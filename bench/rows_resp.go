@@ -9,13 +9,13 @@ func hotIncrement() []line {
 func spreadIncrement() []line {
 	servers := lineUp(counters, durable, durable)
 	return []line{
-		{"durable INCR, Zipf", atLeast(3), race(servers, workload{})},
-		{"durable INCR, uniform", atLeast(3), race(servers, workload{draw: load.Uniform})},
+		{"durable INCR, Zipf", atLeast(3), race(servers, workload{fillsJournal: true})},
+		{"durable INCR, uniform", atLeast(3), race(servers, workload{draw: load.Uniform, fillsJournal: true})},
 	}
 }
 
 func fieldIncrement() []line {
-	return []line{{"durable HINCRBY", atLeast(2), race(lineUp(hashes, durable, durable), workload{})}}
+	return []line{{"durable HINCRBY", atLeast(2), race(lineUp(hashes, durable, durable), workload{fillsJournal: true})}}
 }
 
 func unpipelinedIncrement() []line {
@@ -24,7 +24,7 @@ func unpipelinedIncrement() []line {
 }
 
 func bufferedIncrement() []line {
-	return []line{{"buffered INCR", atLeast(2), race(lineUp(counters, volatile, volatile), workload{})}}
+	return []line{{"buffered INCR", atLeast(2), race(lineUp(counters, volatile, volatile), workload{fillsJournal: true})}}
 }
 
 // reads holds reckon's default class against peers that persist nothing.

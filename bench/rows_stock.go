@@ -95,12 +95,12 @@ var (
 func boundedDecrement() []line {
 	const work, remark = "durable bounded decrement with an id, one key", "peers: a Lua script"
 	return []line{
-		{work, atLeast(4), raceWrites(decrementedStock, workload{draw: load.Hot}).remarking(remark)},
+		{work, atLeast(4), raceWrites(decrementedStock, workload{draw: load.Hot, fillsJournal: true}).remarking(remark)},
 		{work + ", no pipeline", atLeast(1), raceWrites(decrementedStock, workload{draw: load.Hot, pipeline: 1}).remarking(remark)},
 	}
 }
 
 func holdThenConfirm() []line {
-	return []line{{"durable hold, then confirm, one key", atLeast(3), raceWrites(heldStock, workload{draw: load.Hot}).
+	return []line{{"durable hold, then confirm, one key", atLeast(3), raceWrites(heldStock, workload{draw: load.Hot, fillsJournal: true}).
 		remarking("peers: two Lua scripts; an op is both steps, sent in the same pipeline")}}
 }

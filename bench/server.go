@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -10,6 +11,9 @@ import (
 	"github.com/reckon/reckon/internal/load"
 	"github.com/reckon/reckon/test/harness"
 )
+
+// maxProlonging is how many times its length a run may take, to include a checkpoint.
+const maxProlonging = 7
 
 // A process is what reckon and its peers have in common.
 type process interface {
@@ -60,6 +64,9 @@ type workload struct {
 	// readOnly says that the work leaves the totals alone. Otherwise it must
 	// change each key that it draws as the dataset's own write does.
 	readOnly bool
+	// fillsJournal says that the work soon brings reckon to a checkpoint, so
+	// each of its runs must include one.
+	fillsJournal bool
 }
 
 func (s *server) options(w workload) load.Options {
@@ -164,8 +171,19 @@ func (s *server) run(w workload) (sample, error) {
 	}
 	options := s.options(w)
 	profiled := s.startProfile(options.Duration)
+	awaited := make(chan error, 1)
+	if w.fillsJournal && s.product == reckon {
+		options.Prolong = new(atomic.Bool)
+		options.Prolong.Store(true)
+		go func() {
+			defer options.Prolong.Store(false)
+			awaited <- s.awaitCheckpointAfter(before)
+		}()
+	} else {
+		awaited <- nil
+	}
 	result, err := s.lab.rate(s.PID(), options)
-	if err := errors.Join(err, profiled()); err != nil {
+	if err := errors.Join(err, profiled(), <-awaited); err != nil {
 		return sample{}, err
 	}
 	after, err := s.backgroundCount()
@@ -175,6 +193,22 @@ func (s *server) run(w workload) (sample, error) {
 	result.background = after - before
 	s.serial += uint64(result.ops)
 	return result, s.checkTotals(s.keys)
+}
+
+// awaitCheckpointAfter waits until reckon has finished more checkpoints than
+// before, or for as long as a run may be prolonged. The table counts them, so
+// it shows when a run had none.
+func (s *server) awaitCheckpointAfter(before int64) error {
+	const interval = 250 * time.Millisecond
+	for started := time.Now(); time.Since(started) < maxProlonging*s.lab.runLength; {
+		if err := s.lab.sleep(interval); err != nil {
+			return err
+		}
+		if now, err := s.backgroundCount(); err != nil || now > before {
+			return err
+		}
+	}
+	return nil
 }
 
 // ask sends one command.

@@ -49,6 +49,8 @@ type Options struct {
 	// A run ends after Duration or after Ops ops. At least one must be set.
 	Duration time.Duration
 	Ops      int64
+	// Prolong, if set, keeps the run going past Duration for as long as it is true.
+	Prolong *atomic.Bool
 
 	// Census, if set, records how often the run names each of a sample of keys.
 	Census *Census
@@ -190,7 +192,7 @@ func newRun(options Options) (*run, error) {
 // claim returns the serial number of the next pipeline's first op, and the
 // pipeline's length, which is not positive once the run has ended.
 func (r *run) claim(elapsed time.Duration) (first, ops int64) {
-	if r.Duration > 0 && elapsed >= r.Duration {
+	if r.Duration > 0 && elapsed >= r.Duration && (r.Prolong == nil || !r.Prolong.Load()) {
 		return 0, 0
 	}
 	ops = int64(r.Pipeline)

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -54,6 +55,18 @@ func TestEncoding(t *testing.T) {
 	}
 	if key := Key("{uuid}", 7); !regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`).MatchString(key) {
 		t.Errorf("%q is not shaped like a UUID", key)
+	}
+}
+
+func TestARunOutlastsItsDurationOnlyWhileProlonged(t *testing.T) {
+	o := options(Commands{"PING"})
+	o.Ops, o.Duration, o.Prolong = 0, time.Second, new(atomic.Bool)
+	c := encoder(t, o)
+	for _, prolonged := range []bool{true, false} {
+		o.Prolong.Store(prolonged)
+		if _, ops := c.claim(o.Duration); (ops > 0) != prolonged {
+			t.Errorf("prolonged: %t, yet the next pipeline has %d ops", prolonged, ops)
+		}
 	}
 }
 
