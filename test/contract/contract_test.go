@@ -32,11 +32,7 @@ var lacks = []struct {
 	{[]string{"resp2", "resp3"}, []string{"set id", "delete id", "expire id", "persist id"}, "http"},
 	{[]string{"resp2", "resp3"}, []string{"sketches/add id", mixedAtomicID}, "http"},
 	{[]string{"http", "command line"}, []string{notUTF8, "union", "merge"}, "resp3"},
-	{[]string{"command line"}, []string{
-		"set", "delete", "expire", "persist", "batch", "add at", nulByte,
-		"view", "visitors", "members/add", "members/remove", "sketches/add", "list", "history", "top",
-		"atomic", "hold", "confirm", "cancel", "state", "holds",
-	}, "http"},
+	{[]string{"command line"}, []string{nulByte}, "http"},
 }
 
 func frontFor(name string, c call) string {

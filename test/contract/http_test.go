@@ -5,15 +5,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os/exec"
 	"slices"
 	"strconv"
-
-	"github.com/reckon/reckon/test/harness"
 )
 
 // A reply holds any reply of the HTTP API, or a problem.
@@ -196,37 +192,4 @@ func exchange(ctx context.Context, base string, c call) (r reply, err error) {
 		err = fmt.Errorf("status %d with the code %q", response.StatusCode, r.Code)
 	}
 	return r, err
-}
-
-// commandFront runs the reckon command, which with --json prints the HTTP API's reply.
-func commandFront(base string) front {
-	return func(_ context.Context, c call) (string, error) {
-		command, _ := asWrite(c)
-		if readPaths[c.name] == "counts" {
-			command = "get"
-		}
-		args := []string{command, "--json", "--server", base}
-		for name, text := range c.args {
-			if !slices.Contains(operands[c.name], name) {
-				args = append(args, "--"+name, text)
-			}
-		}
-		args = append(append(args, "--"), c.keys...)
-		for _, name := range operands[c.name] {
-			args = append(args, c.args[name])
-		}
-		cmd, err := harness.Command(args...)
-		if err != nil {
-			return "", err
-		}
-		out, err := cmd.Output()
-		var r reply
-		if json.Unmarshal(out, &r) == nil && (err != nil) == (r.Code != "") {
-			return r.render(c), nil
-		}
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			out = append(out, exit.Stderr...)
-		}
-		return "", fmt.Errorf("ended with %s, and printed %q", cmd.ProcessState, out)
-	}
 }
