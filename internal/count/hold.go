@@ -139,8 +139,10 @@ func (s *Step) endHold(o *op.Op, wanted op.HoldState) *op.Error {
 
 // end takes an open hold to its last state.
 func (s *Step) end(id []byte, h hold, state op.HoldState) {
+	// An expiry happened when it was due, however much later the node gets to it.
+	endedAt := min(s.now, h.expiresAt())
 	for _, c := range h.changes() {
-		s.release(c.Change, c.incarnation, state == op.Confirmed)
+		s.release(c.Change, c.incarnation, state == op.Confirmed, endedAt)
 	}
 	s.cells.Put(s.openHoldName(h.expiresAt(), id), nil)
 	h.state = state

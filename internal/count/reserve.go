@@ -64,7 +64,7 @@ func (s *Step) reserve(o *op.Op, expiresAt int64) (incarnation uint64, err *op.E
 }
 
 // release ends one change of a hold.
-func (s *Step) release(c op.Change, incarnation uint64, confirmed bool) {
+func (s *Step) release(c op.Change, incarnation uint64, confirmed bool, endedAt int64) {
 	k, at := s.open(c.Key, s.config.Rule(c.Key), true), spot{c.Kind, c.Field}
 	// The key can have expired only if the node was stopped past both expiries.
 	if k.incarnation != incarnation {
@@ -76,7 +76,7 @@ func (s *Step) release(c op.Change, incarnation uint64, confirmed bool) {
 		after += magnitude(c.Delta)
 	}
 	k.holds--
-	s.storeHeld(k, at, change{before, after, found, s.now}, reserved)
+	s.storeHeld(k, at, change{before, after, found, endedAt}, reserved)
 }
 
 func (s *Step) storeHeld(k *key, at spot, c change, reserved int64) {
