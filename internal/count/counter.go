@@ -69,9 +69,6 @@ func (s *Step) add(k *key, o *op.Op, delta int64) *op.Error {
 
 // planAdd sets the op's result to that of adding delta, unless that is refused.
 func (s *Step) planAdd(k *key, o *op.Op, delta int64) *op.Error {
-	if o.At > s.now+maxAhead.Milliseconds() {
-		return op.Errorf(op.Invalid, "at is more than %.0f hours in the future", maxAhead.Hours())
-	}
 	o.Prior, o.Found = s.read(k, spotOf(o))
 	var fits bool
 	if o.Value, fits = sum(o.Prior, delta); !fits {

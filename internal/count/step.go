@@ -131,6 +131,9 @@ func (s *Step) run(o *op.Op) *op.Error {
 	if !o.Code.HasKey() {
 		return s.runKeyless(o)
 	}
+	if o.At > s.now+maxAhead.Milliseconds() {
+		return op.Errorf(op.Invalid, "at is more than %.0f hours in the future", maxAhead.Hours())
+	}
 	k := s.open(o.Key, o.Rule, o.Code.IsWrite())
 	if o.Kind == op.Sketch {
 		return s.runSketch(k, o)
