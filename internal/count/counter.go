@@ -49,6 +49,7 @@ func (s *Step) store(k *key, at spot, c change) {
 
 // write takes the op's counter from o.Prior to o.Value, given o.Found from read.
 func (s *Step) write(k *key, o *op.Op, happenedAt int64) *op.Error {
+	existed := o.Found && k.exists() // not if a Set has just removed a key of another kind
 	if err := s.ensure(k, max(o.Kind, op.Counter)); err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (s *Step) write(k *key, o *op.Op, happenedAt int64) *op.Error {
 		s.changeExpiry(k, o)
 	}
 	o.Changed = true
-	s.store(k, spotOf(o), change{o.Prior, o.Value, o.Found, happenedAt})
+	s.store(k, spotOf(o), change{o.Prior, o.Value, existed, happenedAt})
 	return nil
 }
 
