@@ -69,6 +69,8 @@ func (s *Step) Apply(unit []op.Op, now int64, full *op.Error) {
 		aborts := refused.err != nil && (len(request) > 1 || abortsUnit(refused.err.Reason))
 		if aborts {
 			s.cells.Discard()
+		}
+		if aborts || repeat {
 			s.endGathering()
 		}
 		if refused.err != nil && !repeat {
