@@ -80,8 +80,13 @@ func (s *Step) age(subject uint64, of owner) (deleted int) {
 		{childDay, uint32(oldestKept(today, rule.KeepHistory))},
 		{childHour, minuteOf(s.config.Calendar.Start(oldestKept(today, rule.KeepHours())))},
 	} {
-		from := bytes.Clone(s.datedName(subject, old.sort, uint32(allTime)+1))
-		count, next := s.dropChildren(subject, of, from, bytes.Clone(s.datedName(subject, old.sort, old.before)))
+		next := bytes.Clone(s.datedName(subject, old.sort, uint32(allTime)+1))
+		end := bytes.Clone(s.datedName(subject, old.sort, old.before))
+		// Until the next checkpoint, what earlier visits deleted reads as empty stretches.
+		count := 0
+		for count == 0 && next != nil {
+			count, next = s.dropChildren(subject, of, next, end)
+		}
 		if deleted += count; next != nil {
 			due = s.now + 1
 		}
