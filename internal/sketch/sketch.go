@@ -134,7 +134,9 @@ func (s Sketch) appended(end int, added []byte, maxBody int) Edit {
 		return Edit{end, added}
 	}
 	body := end - 1 + len(added)
-	grown := append(added, make([]byte, 1+min(body+body/32*4, maxBody)-len(added))...)
+	size := 1 + min(body+body/32*4, maxBody)
+	grown := added // the caller's space, if it is large enough
+	grown = append(grown, make([]byte, size-len(added))...)
 	copy(grown[end:], added)
 	copy(grown, s[:end])
 	return Edit{0, grown}
