@@ -35,7 +35,7 @@ func isRead(o errorfs.Op) bool  { return o.Kind == errorfs.OpFileReadAt }
 
 func expect(t *testing.T, n *node.Node, o op.Op, want sim.Outcome) {
 	t.Helper()
-	if diff := diffOutcomes([]op.Op{o}, sim.Run(n, o), []sim.Outcome{want}); diff != "" {
+	if diff := sim.DiffOutcomes([]op.Op{o}, sim.Run(n, o), []sim.Outcome{want}); diff != "" {
 		t.Fatal(diff)
 	}
 }

@@ -24,6 +24,8 @@ var (
 	seeds     = flag.Uint64("seeds", 1, "how many seeds to run")
 )
 
+const workloadLength = 40
+
 // An outage is a disk as a power loss left it, and what the client knew by then.
 type outage struct {
 	disk *sim.Disk
@@ -57,7 +59,13 @@ func atEachWrite(disk *sim.Disk, progress func() int, report func(outage)) {
 
 func TestPowerLossAtEachWrite(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { testPowerLoss(t, newWorkload(seed, 40)) })
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { testPowerLoss(t, newWorkload(seed, workloadLength)) })
+	}
+}
+
+func TestPowerLossWorkloadHasEveryWrite(t *testing.T) {
+	if missing := missingWrite(newWorkload(1, workloadLength)); missing != "" {
+		t.Errorf("no write with %s succeeds", missing)
 	}
 }
 
@@ -99,7 +107,7 @@ func testPowerLoss(t *testing.T, requests []request) {
 	defer n.Close()
 	for i, r := range requests {
 		current.Store(int64(i))
-		if diff := diffOutcomes(r.ops, sim.Run(n, r.ops...), r.want); diff != "" {
+		if diff := sim.DiffOutcomes(r.ops, sim.Run(n, r.ops...), r.want); diff != "" {
 			t.Fatalf("request %d: %s", i, diff)
 		}
 		if i%10 == 9 {
@@ -143,13 +151,13 @@ func checkRecovery(requests []request, out outage, interrupt bool) (again []outa
 	mu.Unlock()
 	out.disk.SetHook(nil)
 
-	// The client repeats its latest writes that had ids, answered or not.
-	repeated := retries(requests[max(0, out.acknowledged-2) : out.sent+1]...)
+	// The client reads what it can, and repeats its latest writes that had ids, answered or not.
+	audit, repeated := sim.Audit(now), retries(requests[max(0, out.acknowledged-2):out.sent+1]...)
 	recovered, err := sim.Observe(n)
 	if err != nil {
 		return nil, err
 	}
-	replies := sim.Run(n, repeated...)
+	audited, replies := sim.Run(n, audit...), sim.Run(n, repeated...)
 	final, err := sim.Observe(n)
 	if err != nil {
 		return nil, err
@@ -160,7 +168,10 @@ func checkRecovery(requests []request, out outage, interrupt bool) (again []outa
 		model.Advance(now)
 		diff := recovered.Diff(model.Keys())
 		if diff == "" {
-			diff = diffOutcomes(repeated, replies, model.Run(repeated...)) + final.Diff(model.Keys())
+			diff = sim.DiffOutcomes(audit, audited, model.Run(audit...))
+		}
+		if diff == "" {
+			diff = sim.DiffOutcomes(repeated, replies, model.Run(repeated...)) + final.Diff(model.Keys())
 		}
 		if diff == "" {
 			return again, nil
@@ -186,15 +197,6 @@ func possibleStates(unanswered []request) func(yield func(*sim.Model) bool) {
 			}
 		}
 	}
-}
-
-func diffOutcomes(ops []op.Op, got, want []sim.Outcome) string {
-	for i, o := range ops {
-		if !got[i].Equal(want[i]) {
-			return fmt.Sprintf("op %d (code %d, key %.40q, field %q, id %q) gave %+v, want %+v", i, o.Code, o.Key, o.Field, o.ID, got[i], want[i])
-		}
-	}
-	return ""
 }
 
 func TestRecoveryCheckNoticesALostWrite(t *testing.T) {
@@ -234,7 +236,7 @@ func TestPowerLossDuringALongReplay(t *testing.T) {
 
 func TestBufferedWritesSurvivePowerLossOnceFlushed(t *testing.T) {
 	disk := sim.NewDisk()
-	client := reckon.NewClient(sim.Open(t, sim.Cramped(disk)))
+	client := reckon.NewClient(sim.Open(t, sim.Cramped(disk)), sim.Rules().Calendar)
 	tally := func() {
 		for range 1000 {
 			must(t, client.Tally(t.Context(), "buffered:views", 1))

@@ -33,7 +33,7 @@ func stallOnce(t *testing.T, disk *sim.Disk, part string, chosen func(errorfs.Op
 
 func TestNothingShowsAWriteBeforeItIsSynced(t *testing.T) {
 	disk := sim.NewDisk()
-	client := reckon.NewClient(sim.Open(t, sim.Roomy(disk)))
+	client := reckon.NewClient(sim.Open(t, sim.Roomy(disk)), sim.Rules().Calendar)
 	must(t, client.Set(t.Context(), "stock:1", 1))
 	sell := func(ctx context.Context, id string) error {
 		_, err := client.Add(ctx, "stock:1", -1, reckon.ID(id))

@@ -19,7 +19,7 @@ import (
 // is checked alone. Most lie idle for long enough to leave memory.
 type family struct {
 	*rand.Rand
-	number int
+	number, turn int
 }
 
 const (
@@ -32,11 +32,20 @@ const (
 func (f family) key(i int) string { return sim.LongKey(fmt.Sprintf("family%d:", f.number), i) }
 func (f family) counter() string  { return f.key(f.IntN(2)) }
 func (f family) hash() string     { return f.key(2) }
-func (f family) any() string      { return f.key(f.IntN(3)) }
+func (f family) set() string      { return f.key(3) }
+func (f family) any() string      { return f.key(f.IntN(4)) }
 func (f family) amount() int64    { return f.Int64N(11) - 5 }
 
 // field names are long enough that three of them outgrow a hash's header.
 func (f family) field() string { return fmt.Sprintf("%050d", f.IntN(4)) }
+
+// id draws one of the few ids, unique to the server, that are in use at this point of the run.
+func (f family) id() string { return fmt.Sprint(f.turn, "-", f.IntN(3)) }
+
+// transfer is the same request each time that its id comes up.
+func (f family) transfer() []op.Op {
+	return []op.Op{sim.Within(-10, 100, sim.Add(f.key(0), -2)), sim.Within(-100, 12, sim.Add(f.key(1), 2))}
+}
 
 // moves are what the clients draw from. A new op is a row here and a case in sim.Model.
 var moves = []func(f family) []op.Op{
@@ -56,6 +65,22 @@ var moves = []func(f family) []op.Op{
 		return sim.Unit(sim.Add(f.key(0), 1), sim.OnField(f.field(), sim.Add(f.hash(), 1)), sim.Within(0, 100, sim.Add(f.key(1), -1)))
 	},
 	func(f family) []op.Op { return sim.Unit(sim.Count(f.key(0)), sim.Count(f.key(1)), sim.Count(f.hash())) },
+
+	func(f family) []op.Op { return sim.Unit(sim.Like(f.set(), f.field())) },
+	func(f family) []op.Op { return sim.Unit(sim.Unlike(f.set(), f.field())) },
+	func(f family) []op.Op { return sim.Atomic(f.id(), f.transfer()...) },
+	func(f family) []op.Op {
+		return sim.Atomic("", sim.Like(f.set(), f.field()), sim.Within(0, 100, sim.Add(f.key(0), -1)))
+	},
+	func(f family) []op.Op { return sim.Hold(f.id(), time.Hour.Milliseconds(), f.transfer()...) },
+	func(f family) []op.Op { return sim.Unit(sim.Confirm(f.id())) },
+	func(f family) []op.Op { // ends a hold that an earlier turn may have left open
+		f.turn -= families * f.IntN(2)
+		return sim.Unit(sim.Cancel(f.id()))
+	},
+	func(f family) []op.Op {
+		return sim.Unit(sim.Members(f.set()), sim.Get(f.key(0)), sim.Get(f.key(1)))
+	},
 }
 
 type call struct {
@@ -94,7 +119,7 @@ func record(seed uint64, units int64, run func(...op.Op) []sim.Outcome) []porcup
 	for client := range clients {
 		running.Go(func() {
 			for i := next.Add(1) - 1; i < units; i = next.Add(1) - 1 {
-				f := family{rand.New(rand.NewPCG(seed, uint64(i))), int(i / unitsInTurn % families)}
+				f := family{rand.New(rand.NewPCG(seed, uint64(i))), int(i / unitsInTurn % families), int(i / unitsInTurn)}
 				unit := moves[f.IntN(len(moves))](f)
 				began := clock.Add(1)
 				outcomes := run(unit...)
@@ -153,7 +178,20 @@ func TestCheckerCatchesFaults(t *testing.T) {
 		},
 		"units fall apart": func(sound runner) runner {
 			return func(unit ...op.Op) (outcomes []sim.Outcome) {
-				for _, o := range unit {
+				for _, request := range sim.Requests(slices.Clone(unit)) {
+					request[0].Flags &^= op.Joined
+					outcomes = append(outcomes, sound(request...)...)
+				}
+				return outcomes
+			}
+		},
+		"batches fall apart": func(sound runner) runner {
+			return func(unit ...op.Op) []sim.Outcome {
+				if unit[0].Code != op.Atomic || len(unit[0].ID) > 0 {
+					return sound(unit...)
+				}
+				outcomes := []sim.Outcome{{}}
+				for _, o := range unit[1:] {
 					o.Flags &^= op.Joined
 					outcomes = append(outcomes, sound(o)...)
 				}

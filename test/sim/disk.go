@@ -1,5 +1,5 @@
 // Package sim is what the fault tests share: a disk in memory that can lose
-// power or fail, a node on it, and a model of the counts in plain maps.
+// power or fail, a node on it, random ops, and a model of the counts in plain maps.
 package sim
 
 import (

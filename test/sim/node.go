@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/standalone"
@@ -17,31 +16,6 @@ import (
 
 // Dir is the data directory on a Disk.
 const Dir = "/srv/data"
-
-// Rules returns the config of every simulated node. Keys outside it are strong.
-func Rules() *config.Config {
-	rules, err := config.Parse("sim", []byte(`
-[[rule]]
-prefix = "eventual:"
-class = "eventual"
-
-[[rule]]
-prefix = "buffered:"
-class = "buffered"
-
-[[rule]]
-prefix = "stock:"
-min = 0
-
-[[rule]]
-prefix = "capped:"
-max_keys = 3
-`))
-	if err != nil {
-		panic(err)
-	}
-	return rules
-}
 
 // Cramped returns the options of a node with room for a few hundred long keys,
 // which therefore checkpoints, evicts and loads all the time.
@@ -82,15 +56,29 @@ func Eventually(tb testing.TB, what string, done func() bool) {
 	}
 }
 
-// Run runs a copy of ops on a node, and returns their outcomes.
+// Run runs a copy of ops on a node, and returns their outcomes. A read that
+// comes in pages is then followed to its end.
 func Run(n *node.Node, ops ...op.Op) []Outcome {
 	ops = append([]op.Op(nil), ops...)
 	n.Do(context.Background(), ops)
 	outcomes := make([]Outcome, len(ops))
 	for i := range ops {
+		readToEnd(n, &ops[i])
 		outcomes[i] = outcomeOf(&ops[i])
 	}
 	return outcomes
+}
+
+func readToEnd(n *node.Node, o *op.Op) {
+	for !o.Code.IsWrite() && o.Listing != nil && o.Listing.Next != nil {
+		page := []op.Op{*o}
+		page[0].Field = o.Listing.Next
+		if n.Do(context.Background(), page); page[0].Err == nil {
+			page[0].Listing.Entries = append(o.Listing.Entries, page[0].Listing.Entries...)
+			page[0].Listing.Holds = append(o.Listing.Holds, page[0].Listing.Holds...)
+		}
+		o.Result = page[0].Result
+	}
 }
 
 // Finish runs one of the node's own long jobs to its end.
@@ -152,7 +140,10 @@ func Observe(n *node.Node) (Keys, error) {
 	for i, name := range names {
 		count, inspect := &ops[2*i], &ops[2*i+1]
 		key := Key{Kind: count.Holds, Value: count.Value, Entries: outcomeOf(count).Entries, ExpiresAt: max(inspect.Value, 0)}
-		if !count.Found || key.Kind.IsCollection() && key.Value != int64(len(count.Entries())) {
+		if key.Kind == op.MemberSet {
+			key.Entries = Run(n, Members(name))[0].Entries
+		}
+		if !count.Found || key.Kind.IsCollection() && key.Value != int64(len(key.Entries)) {
 			return nil, fmt.Errorf("the scan gave %.40q, which reads as %+v", name, key)
 		}
 		keys[name] = key

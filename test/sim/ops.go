@@ -1,10 +1,6 @@
 package sim
 
-import (
-	"maps"
-
-	"github.com/reckon/reckon/internal/op"
-)
+import "github.com/reckon/reckon/internal/op"
 
 // Add adds to a counter.
 func Add(key string, delta int64) op.Op {
@@ -27,6 +23,51 @@ func Get(key string) op.Op { return op.Op{Code: op.Get, Kind: op.Counter, Key: [
 
 // Count reads a key of any kind.
 func Count(key string) op.Op { return op.Op{Code: op.Count, Key: []byte(key)} }
+
+// Like adds a member to a set.
+func Like(key, member string) op.Op {
+	return op.Op{Code: op.Insert, Kind: op.MemberSet, Key: []byte(key), Field: []byte(member)}
+}
+
+// Unlike removes a member from a set.
+func Unlike(key, member string) op.Op {
+	return op.Op{Code: op.Delete, Kind: op.MemberSet, Key: []byte(key), Field: []byte(member)}
+}
+
+// Members lists a set.
+func Members(key string) op.Op { return op.Op{Code: op.List, Kind: op.MemberSet, Key: []byte(key)} }
+
+// View counts a visitor's view.
+func View(key, visitor string) op.Op {
+	return op.Op{Code: op.View, Kind: op.Counter, Key: []byte(key), Visitor: []byte(visitor)}
+}
+
+// Visitors reads a counter's visitors of all time.
+func Visitors(key string) op.Op { return op.Op{Code: op.Visitors, Kind: op.Counter, Key: []byte(key)} }
+
+// Atomic makes writes one batch. Its id may be empty.
+func Atomic(id string, writes ...op.Op) []op.Op {
+	return Unit(append([]op.Op{{Code: op.Atomic, ID: []byte(id), Amount: int64(len(writes))}}, writes...)...)
+}
+
+// Hold reserves adds for so many milliseconds.
+func Hold(id string, millis int64, adds ...op.Op) []op.Op {
+	unit := Atomic(id, adds...)
+	unit[0].Code, unit[0].Expiry = op.Hold, millis
+	for i := range adds {
+		unit[1+i].Code = op.Reserve
+	}
+	return unit
+}
+
+// Confirm makes a hold final.
+func Confirm(id string) op.Op { return op.Op{Code: op.Confirm, ID: []byte(id)} }
+
+// Cancel undoes a hold.
+func Cancel(id string) op.Op { return op.Op{Code: op.Cancel, ID: []byte(id)} }
+
+// GetHold reads a hold.
+func GetHold(id string) op.Op { return op.Op{Code: op.GetHold, ID: []byte(id)} }
 
 // OnField aims an op at a field of a hash.
 func OnField(field string, o op.Op) op.Op {
@@ -52,39 +93,4 @@ func Unit(ops ...op.Op) []op.Op {
 		ops[i].Flags |= op.Joined
 	}
 	return ops
-}
-
-// An Outcome is the part of a result that the op's code promises.
-type Outcome struct {
-	Refused op.Reason
-	Unknown bool
-	Value   int64
-	// Hit is Changed for a write, and Found for a read.
-	Hit     bool
-	Entries map[string]int64
-}
-
-// Equal reports whether two outcomes are the same.
-func (o Outcome) Equal(other Outcome) bool {
-	return o.Refused == other.Refused && o.Unknown == other.Unknown && o.Value == other.Value && o.Hit == other.Hit &&
-		maps.Equal(o.Entries, other.Entries)
-}
-
-func outcomeOf(o *op.Op) Outcome {
-	switch {
-	case o.Err != nil:
-		return Outcome{Refused: o.Err.Reason, Unknown: o.Err.OutcomeUnknown}
-	case o.Code == op.Delete, o.Code == op.Expire:
-		return Outcome{Hit: o.Changed}
-	case o.Code.IsWrite():
-		return Outcome{Value: o.Value, Hit: o.Changed}
-	}
-	outcome := Outcome{Value: o.Value, Hit: o.Found}
-	if entries := o.Entries(); len(entries) > 0 {
-		outcome.Entries = make(map[string]int64, len(entries))
-		for _, entry := range entries {
-			outcome.Entries[string(entry.Name)] = entry.Value
-		}
-	}
-	return outcome
 }
