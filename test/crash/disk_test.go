@@ -121,7 +121,10 @@ func TestFailedStoreReadIsAnErrorNotAZero(t *testing.T) {
 		got := sim.Run(n, sim.Get(name))[0]
 		if got.Equal(sim.Outcome{Refused: op.Unavailable}) {
 			refused++
-			expect(t, n, sim.Add(name, 1), sim.Outcome{Refused: op.Unavailable})
+			// A checkpoint reads the store too, so the replayed cells may be stuck in memory and fill it.
+			if got := sim.Run(n, sim.Add(name, 1))[0]; got.Unknown || got.Refused != op.Unavailable && got.Refused != op.Full {
+				t.Fatalf("an add to a key that cannot be read gave %+v", got)
+			}
 		} else if !got.Equal(value(key.Value)) {
 			t.Fatalf("%.20q reads as %+v, want %d or an error", name, got, key.Value)
 		}
