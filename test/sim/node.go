@@ -27,7 +27,7 @@ func Cramped(disk *Disk) standalone.Options {
 
 // Roomy returns the options of a node that has no reason to checkpoint while it is busy.
 func Roomy(disk *Disk) standalone.Options {
-	return standalone.Options{Dir: Dir, FS: disk, Config: Rules(), MaxMemory: standalone.MinMemory, Logger: slog.New(slog.DiscardHandler)}
+	return standalone.Options{Dir: Dir, FS: disk, Config: Rules(), MaxMemory: node.MinMemory, Logger: slog.New(slog.DiscardHandler)}
 }
 
 // Open starts a node for the length of a test. A test that cares how it closes closes it itself.
