@@ -43,6 +43,8 @@ type Options struct {
 	FS              vfs.FS
 	CellBytes       int64 // in place of the cells' share of MaxMemory
 	CheckpointBytes int64
+	// OnOpen is shown the ledger and its store, which the node goes on owning.
+	OnOpen func(*ledger.Ledger, ledger.Store)
 }
 
 // Open opens or creates a data directory and starts a node on it.
@@ -76,6 +78,9 @@ func Open(options Options) (*node.Node, error) {
 	l, err := ledger.Open(settings)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", options.Dir, err), dir.Close())
+	}
+	if options.OnOpen != nil {
+		options.OnOpen(l, dir.Store)
 	}
 	e := newEngine(l, dir, rules, logger, share)
 	if err := e.startUpkeep(); err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"log/slog"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/sketch"
-	"github.com/reckon/reckon/internal/store/pebble"
 	"github.com/reckon/reckon/test/sim"
 )
 
@@ -24,24 +22,17 @@ type site struct {
 	*testing.T
 	clock  sim.Clock
 	disk   *sim.Disk
-	dir    *pebble.Dir
+	store  ledger.Store
 	ledger *ledger.Ledger
 	node   *node.Node
 }
 
 func openSite(t *testing.T, memoryBytes int64) *site {
-	s, logger, rules := &site{T: t, disk: sim.NewDisk()}, slog.New(slog.DiscardHandler), sim.Rules()
-	var err error
-	s.dir, err = pebble.Open(s.disk, sim.Dir, 0, logger)
-	must(t, err)
-	s.ledger, err = ledger.Open(ledger.Options{
-		Store: s.dir.Store, Journal: s.dir.Journal, Config: rules, Logger: logger, Now: s.clock.Now,
-		MemoryBytes: memoryBytes, CheckpointBytes: 1 << 30,
-	})
-	must(t, err)
-	s.node, err = node.Open(node.Options{Ledger: s.ledger, Disk: s.dir, Config: rules, Logger: logger, BufferBytes: 1 << 20})
-	must(t, err)
-	t.Cleanup(func() { must(t, s.node.Close()) })
+	s := &site{T: t, disk: sim.NewDisk()}
+	options := sim.Roomy(s.disk)
+	options.CellBytes, options.Now = memoryBytes, s.clock.Now
+	options.OnOpen = func(l *ledger.Ledger, store ledger.Store) { s.ledger, s.store = l, store }
+	s.node = sim.Open(t, options)
 	return s
 }
 
@@ -64,7 +55,7 @@ func (s *site) each(count int, request func(i int) []op.Op) {
 // stored takes a checkpoint, and returns all that the store then has.
 func (s *site) stored() cell.List {
 	must(s.T, s.ledger.Checkpoint(s.Context()))
-	cells, err := s.dir.Store.Range([]byte{byte(cell.First)}, []byte{byte(cell.End)}, 1<<30)
+	cells, err := s.store.Range([]byte{byte(cell.First)}, []byte{byte(cell.End)}, 1<<30)
 	must(s.T, err)
 	return cells
 }
