@@ -235,7 +235,7 @@ func (m *Model) read(o *op.Op, key Key) Outcome {
 			return Outcome{Value: key.Value, Hit: true, HasMember: has && o.Flags.Has(op.WithMember)}
 		}
 		return Outcome{Value: key.Value, Hit: key.exists(), Entries: key.Entries}
-	case op.Size:
+	case op.Size, op.Registers:
 		return Outcome{Value: key.Value}
 	case op.List, op.Page:
 		return Outcome{Entries: key.Entries}

@@ -83,6 +83,7 @@ var reads = []move[op.Op]{
 		o = pick(d, o, o, OnField(d.name(), o))
 		return pick(d, o, d.ranged(o))
 	}},
+	{1, func(d *Dice) op.Op { return d.on(op.Registers, op.Sketch, d.under("sketch:")) }},
 	{2, func(d *Dice) op.Op { return GetHold(d.holdID()) }},
 }
 

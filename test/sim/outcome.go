@@ -51,6 +51,12 @@ func outcomeOf(o *op.Op) Outcome {
 		return Outcome{} // what they change depends on how things happen to be stored
 	case op.Set, op.Delete, op.AddWithin:
 		return Outcome{Value: o.Value, Prior: o.Prior, Hit: o.Changed}
+	case op.Registers:
+		var read Key
+		if o.Listing != nil {
+			read = read.withSketch(o.Listing.Bytes)
+		}
+		return Outcome{Value: read.Value}
 	case op.Top:
 		return Outcome{Lines: rankLines(o, o.Entries())}
 	}
