@@ -111,7 +111,7 @@ func TestFailedJournalIsNeverAcknowledged(t *testing.T) {
 func TestFailedStoreReadIsAnErrorNotAZero(t *testing.T) {
 	disk := sim.NewDisk()
 	n := sim.Open(t, sim.Cramped(disk))
-	want := fill(t, n, 2000)
+	want := fill(t, n, 6000) // more than a start reads ahead
 	must(t, n.Close())
 	n = sim.Open(t, sim.Cramped(disk)) // with a cold cache
 
