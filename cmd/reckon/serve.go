@@ -17,6 +17,7 @@ import (
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/front/httpapi"
 	"github.com/reckon/reckon/internal/front/resp"
+	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/standalone"
 	"github.com/reckon/reckon/internal/version"
 )
@@ -156,7 +157,7 @@ func (o *serveOptions) check() ([]*port, error) {
 	if o.maxConnections < 1 {
 		return nil, exitf(exitUsage, "--max-connections must be at least 1")
 	}
-	if least := byteSize(standalone.MinMemory); o.maxMemory != 0 && o.maxMemory < least {
+	if least := byteSize(node.MinMemory); o.maxMemory != 0 && o.maxMemory < least {
 		return nil, exitf(exitUsage, "--max-memory is %s, but must be at least %s", &o.maxMemory, &least)
 	}
 	if err := checkToken(o.token); err != nil {

@@ -49,7 +49,7 @@ func (s *Step) open(text []byte, rule *config.Rule, forWrite bool) *key {
 	k.name, k.rule = AppendHeaderName(k.name[:0], text), rule
 	k.decode(s.cells.Get(k.name))
 	if k.expired(s.now) {
-		if forWrite {
+		if s.metExpired = true; forWrite {
 			s.remove(k)
 		}
 		k.header = header{}

@@ -44,6 +44,7 @@ type lapsingSort byte
 const (
 	lapsingRequest lapsingSort = 'i' // key length, key, id
 	lapsingHold    lapsingSort = 'h' // id
+	lapsingNote    lapsingSort = 'n' // id
 	lapsingView    lapsingSort = 'v' // subject, visitor's hash, window number
 )
 

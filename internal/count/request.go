@@ -44,7 +44,7 @@ func (s *Step) fingerprint(request []op.Op) uint64 {
 	for i := range request {
 		o := &request[i]
 		text = append(text, byte(o.Code), byte(o.Kind))
-		for _, n := range [...]int64{int64(o.Flags &^ op.Joined), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
+		for _, n := range [...]int64{int64(o.Flags &^ (op.Joined | op.Lenient)), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
 			text = binary.AppendVarint(text, n)
 		}
 		text = cell.AppendText(cell.AppendText(cell.AppendText(cell.AppendText(text, o.Key), o.Field), o.ID), o.Visitor)

@@ -19,14 +19,18 @@ func (s *Step) sketchOf(k *key) sketch.Sketch {
 
 func (s *Step) runSketch(k *key, o *op.Op) *op.Error {
 	err := k.expect(op.Sketch)
-	if o.Code == op.Insert {
-		if err != nil {
-			return err
-		}
+	switch {
+	case err != nil && (o.Code == op.Insert || o.Code == op.Registers):
+		return err
+	case o.Code == op.Insert:
 		return s.insertIntoSketch(k, o)
+	case o.Code == op.Registers:
+		o.Listing = &op.Listing{Bytes: bytes.Clone(s.sketchOf(k))}
+		return nil
 	}
 	if s.gatherErr = cmp.Or(s.gatherErr, err); s.gatherErr == nil {
 		s.gathered.Add(s.sketchOf(k))
+		s.gathered.Add(o.Visitor)
 	}
 	if o.Code == op.Gather {
 		return err
@@ -65,7 +69,7 @@ func (s *Step) insertIntoSketch(k *key, o *op.Op) *op.Error {
 	if err := s.ensureSketch(k, o); err != nil {
 		return err
 	}
-	o.Changed = s.addToSketch(s.childName(k.incarnation, childSketch, nil), sketch.Hash(o.Field))
+	o.Changed = s.addToSketch(s.childName(k.incarnation, childSketch, nil), sketchHash(o, o.Field))
 	return nil
 }
 

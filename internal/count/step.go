@@ -41,6 +41,8 @@ type Step struct {
 	now     int64     // Unix milliseconds
 	refusal *op.Error // why nothing may grow, if so
 	listed  int64     // entries that the unit has listed
+	// metExpired says that the unit has taken a key to be absent because of the time.
+	metExpired bool
 
 	// gathered is the sketches of a run of Gathers, and gatherErr its first refusal.
 	gathered  sketch.Union
@@ -62,11 +64,11 @@ func NewStep(cells Cells, rules *config.Config) *Step {
 // have been run for that time. If full is not nil, it is the answer to every
 // write that could need more room.
 func (s *Step) Apply(unit []op.Op, now int64, full *op.Error) {
-	s.now, s.refusal, s.listed = now, full, 0
+	s.now, s.refusal, s.listed, s.metExpired = now, full, 0, false
 	for start := 0; start < len(unit); {
 		request := unit[start : start+1+unit[start].Heads()]
 		refused, repeat := s.request(request)
-		aborts := refused.err != nil && (len(request) > 1 || abortsUnit(refused.err.Reason))
+		aborts := refused.err != nil && (len(request) > 1 || refused.err.Reason.AbortsUnit())
 		if aborts {
 			s.cells.Discard()
 			s.endGathering()
@@ -85,12 +87,8 @@ func (s *Step) Apply(unit []op.Op, now int64, full *op.Error) {
 	}
 }
 
-// abortsUnit tells the refusals that Redis does not have from those that it
-// does, which there leave the rest of a transaction standing. An op that is
-// refused with one of those must have written nothing that shows.
-func abortsUnit(reason op.Reason) bool {
-	return reason != op.WrongKind && reason != op.Overflow
-}
+// MetExpired reports whether the last unit's results rest on a key having expired.
+func (s *Step) MetExpired() bool { return s.metExpired }
 
 // A refusal is an error, and which op of a request met it. The zero refusal is none.
 type refusal struct {
@@ -201,6 +199,12 @@ func (s *Step) runKeyless(o *op.Op) *op.Error {
 		s.prune(o)
 	case op.Adopt:
 		s.adopt(o)
+	case op.Due:
+		s.due(o)
+	case op.Note:
+		s.note(o)
+	case op.ReadNote:
+		s.readNote(o)
 	default:
 		return unknownCode(o)
 	}

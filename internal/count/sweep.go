@@ -48,13 +48,24 @@ func (s *Step) fileOrphans(incarnation uint64, of owner) {
 	s.fileChore(s.now+1, choreOrphans, incarnation, of, nil)
 }
 
-func (s *Step) sweep(o *op.Op) {
-	from := o.Field
-	if len(from) == 0 {
-		from = []byte{byte(familyChore)}
+// resumeIn returns where a job that walks a family goes on from.
+func resumeIn(family cell.Family, o *op.Op) []byte {
+	if len(o.Field) == 0 {
+		return []byte{byte(family)}
 	}
+	return o.Field
+}
+
+func (s *Step) due(o *op.Op) {
+	s.each(resumeIn(familyChore, o), []byte{byte(familyChore) + 1}, 8, func(c cell.Cell) bool {
+		o.Value, o.Found = int64(binary.BigEndian.Uint64(c.Name[1:])), true
+		return false
+	})
+}
+
+func (s *Step) sweep(o *op.Op) {
 	to := bytes.Clone(s.choreName(s.now+1, 0, nil))
-	chores, next := s.cells.Range(from, to, sweepCells)
+	chores, next := s.cells.Range(resumeIn(familyChore, o), to, sweepCells)
 	budget := sweepCells
 	for _, c := range chores {
 		if budget <= 0 {
@@ -127,11 +138,7 @@ func (s *Step) dropChildren(incarnation uint64, of owner, from, to []byte) (dele
 // prune deletes lapsed cells. They have no chores, which would double their
 // cost; a slow walk over all of them finds those that are due.
 func (s *Step) prune(o *op.Op) {
-	from := o.Field
-	if len(from) == 0 {
-		from = []byte{byte(familyLapsing)}
-	}
-	cells, next := s.cells.Range(from, []byte{byte(familyLapsing) + 1}, sweepCells)
+	cells, next := s.cells.Range(resumeIn(familyLapsing, o), []byte{byte(familyLapsing) + 1}, sweepCells)
 	for _, c := range cells {
 		if _, live := s.unlapsed(c.Value); !live {
 			s.cells.Put(c.Name, nil)

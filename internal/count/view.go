@@ -1,21 +1,10 @@
 package count
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
 
 	"github.com/reckon/reckon/internal/op"
-	"github.com/reckon/reckon/internal/sketch"
 )
-
-// A visitorID stands for a visitor wherever one must be told from all others.
-// Unlike the sketch's hash, no one can make two that collide.
-type visitorID [12]byte
-
-func idOf(visitor []byte) visitorID {
-	sum := sha256.Sum256(visitor)
-	return visitorID(sum[:len(visitorID{})])
-}
 
 func (s *Step) view(k *key, o *op.Op) *op.Error {
 	if len(o.Visitor) == 0 {
@@ -24,7 +13,7 @@ func (s *Step) view(k *key, o *op.Op) *op.Error {
 	at, when, window := spotOf(o), s.timeOf(o), k.rule.RepeatWindow.Milliseconds()
 	var visitor visitorID
 	if window > 0 || k.rule.ExactVisitors {
-		visitor = idOf(o.Visitor)
+		visitor = visitorOf(o)
 	}
 
 	var err *op.Error
@@ -50,7 +39,7 @@ func (s *Step) view(k *key, o *op.Op) *op.Error {
 		return nil
 	}
 	// All time holds whatever a day does, so it can change only if the day has.
-	hash := sketch.Hash(o.Visitor)
+	hash := sketchHash(o, o.Visitor)
 	if date < oldest || s.addToSketch(s.datedName(subject, childDaySketch, uint32(date)), hash) {
 		s.addToSketch(s.datedName(subject, childDaySketch, uint32(allTime)), hash)
 	}

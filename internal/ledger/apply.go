@@ -52,7 +52,7 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 		l.reclaim()
 	}
 	if len(l.open.record) > syncBytes {
-		l.wantSync.raise()
+		l.wantSync.Raise()
 	}
 	return l.ticketFor(seen)
 }

@@ -94,6 +94,11 @@ func (l *Ledger) Checkpoint(ctx context.Context) error {
 }
 
 func (l *Ledger) checkpoint(ctx context.Context) error {
+	resume := func() {}
+	if l.options.Cut != nil {
+		resume = sync.OnceFunc(l.options.Cut())
+		defer resume()
+	}
 	if err := l.Sync().Wait(ctx); err != nil {
 		return err
 	}
@@ -110,6 +115,7 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 
 	for more := true; more; {
 		more = l.copyChunk()
+		resume()
 		if err := l.storeChunk(ctx); err != nil {
 			return err
 		}
@@ -134,7 +140,7 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 // copyChunk fills the chunk a page at a time, and reports whether more may be due.
 func (l *Ledger) copyChunk() (more bool) {
 	c, limit := &l.checkpointer, min(maxChunkBytes, l.options.MemoryBytes/16)
-	for more = true; more && int64(len(c.chunk)) < limit; {
+	for more = true; more && (int64(len(c.chunk)) < limit || l.options.Cut != nil); {
 		// Grown here, or the copy of all that came before would be made under the lock.
 		c.chunk = slices.Grow(c.chunk, 256<<10)
 		l.mu.Lock()

@@ -64,7 +64,7 @@ func (l *Ledger) ticketFor(position Position) Ticket {
 	}
 	switch l.open.waiters++; l.open.waiters {
 	case 1:
-		l.wantSync.raise()
+		l.wantSync.Raise()
 	case l.open.quorum:
 		close(l.open.gathered)
 	}
@@ -112,7 +112,7 @@ func (l *Ledger) seal(space []byte) *batch {
 	l.syncing, l.open = l.open, newBatch(l.open.position+1, space)
 	l.stats.Syncs++
 	if l.stats.JournalBytes += int64(len(l.syncing.record)); l.stats.JournalBytes >= l.options.CheckpointBytes {
-		l.wantCheckpoint.raise()
+		l.wantCheckpoint.Raise()
 	}
 	return l.syncing
 }

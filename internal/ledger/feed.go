@@ -26,7 +26,7 @@ func (l *Ledger) Changes(ctx context.Context, after Position, each func(Position
 		if position != after+1 || position > durable {
 			return ErrFeedGap
 		}
-		if err := errors.Join(ctx.Err(), each(position, recordChanges(record))); err != nil {
+		if err := errors.Join(ctx.Err(), each(position, RecordChanges(record))); err != nil {
 			return err
 		}
 		if after = position; after == durable {

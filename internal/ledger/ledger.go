@@ -18,6 +18,7 @@ import (
 	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/table"
+	"github.com/reckon/reckon/internal/upkeep"
 )
 
 // Options are what a ledger is made of. All but the hooks are required.
@@ -33,6 +34,12 @@ type Options struct {
 	MemoryBytes int64
 	// CheckpointBytes is how much journal may pile up before a checkpoint begins.
 	CheckpointBytes int64
+
+	// Cut, if set, makes this the ledger of an outside log of ops. Replaying
+	// those is not harmless, so a checkpoint then is one Write, of the cells as
+	// they are between the call of Cut and that of resume. The journal gets no
+	// patches, and since a logged op cannot be refused, none waits for room.
+	Cut func() (resume func())
 
 	// OnOverflow is called once, when the cells turn out not to fit in memory.
 	OnOverflow func()
@@ -64,12 +71,10 @@ type Ledger struct {
 	durable      atomic.Uint64 // the last Position on disk
 	checkpointer checkpointer
 
-	wantSync       signal
-	wantCheckpoint signal
-	stopUpkeep     context.CancelFunc
-	upkeep         sync.WaitGroup
-	stopCommits    context.CancelFunc
-	commits        sync.WaitGroup
+	wantSync       upkeep.Signal
+	wantCheckpoint upkeep.Signal
+	// The commits outlast the upkeep, which waits for them.
+	upkeep, commits *upkeep.Crew
 }
 
 // Stats are a ledger's figures. The totals count from Open.
@@ -97,8 +102,8 @@ func Open(options Options) (*Ledger, error) {
 		table:          table.New(),
 		loaders:        new(sync.WaitGroup),
 		released:       make(chan struct{}),
-		wantSync:       newSignal(),
-		wantCheckpoint: newSignal(),
+		wantSync:       upkeep.NewSignal(),
+		wantCheckpoint: upkeep.NewSignal(),
 	}
 	l.unit.ledger = l
 	l.step = count.NewStep(&l.unit, options.Config)
@@ -108,20 +113,17 @@ func Open(options Options) (*Ledger, error) {
 		return nil, err
 	}
 
-	commitCtx, stopCommits := context.WithCancel(context.Background())
-	upkeepCtx, stopUpkeep := context.WithCancel(context.Background())
-	l.stopCommits, l.stopUpkeep = stopCommits, stopUpkeep
-	l.commits.Go(func() { l.commitLoop(commitCtx) })
-	l.upkeep.Go(func() { l.checkpointLoop(upkeepCtx) })
-	l.upkeep.Go(func() { l.warmLoop(upkeepCtx, warmFrom) })
+	l.upkeep, l.commits = upkeep.NewCrew(context.Background(), options.Logger), upkeep.NewCrew(context.Background(), options.Logger)
+	l.commits.Go(l.commitLoop)
+	l.upkeep.Go(l.checkpointLoop)
+	l.upkeep.Go(func(ctx context.Context) { l.warmLoop(ctx, warmFrom) })
 	return l, nil
 }
 
 // Close makes all that was applied durable and frees the ledger's memory. It
 // takes no checkpoint: replaying the journal is quicker than writing one.
 func (l *Ledger) Close() error {
-	l.stopUpkeep()
-	l.upkeep.Wait()
+	l.upkeep.Stop()
 
 	l.mu.Lock()
 	last, failure := l.ticketFor(l.open.position), l.stopped
@@ -129,8 +131,7 @@ func (l *Ledger) Close() error {
 	l.announceRelease()
 	l.mu.Unlock()
 	err := last.Wait(context.Background())
-	l.stopCommits()
-	l.commits.Wait()
+	l.commits.Stop()
 	l.awaitLoaders()
 
 	l.mu.Lock()
@@ -167,16 +168,4 @@ func (l *Ledger) Stats() Stats {
 		stats.Problem = l.outOfMemory()
 	}
 	return stats
-}
-
-// A signal wakes one goroutine. Raising it again before it is seen does nothing.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }

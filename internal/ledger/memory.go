@@ -31,7 +31,7 @@ func (l *Ledger) reclaim() {
 		return
 	}
 	if int64(l.table.DirtyShare()*float64(l.table.Bytes()))+l.births.bytes > limit/3 {
-		l.wantCheckpoint.raise()
+		l.wantCheckpoint.Raise()
 	}
 	for i := 0; i < evictedPages && l.memoryBytes() > limit; i++ {
 		dropped, ok := l.table.Evict()
@@ -55,7 +55,7 @@ func (l *Ledger) overflow() {
 // catches up, and returns the refusal for them if there is none. It is called
 // with the lock held, and lets go of it meanwhile.
 func (l *Ledger) awaitRoom(ctx context.Context, ops []op.Op) *op.Error {
-	if l.behind() == nil || !slices.ContainsFunc(ops, func(o op.Op) bool { return o.Code.IsWrite() }) {
+	if l.behind() == nil || l.options.Cut != nil || !slices.ContainsFunc(ops, func(o op.Op) bool { return o.Code.IsWrite() }) {
 		return l.noRoom
 	}
 	ctx, cancel := context.WithTimeout(ctx, roomTimeout)
@@ -85,7 +85,7 @@ func (l *Ledger) behind() chan struct{} {
 	}
 	if l.memoryBytes() > l.options.MemoryBytes {
 		if l.reclaim(); l.memoryBytes() > l.options.MemoryBytes {
-			l.wantCheckpoint.raise()
+			l.wantCheckpoint.Raise()
 			return l.released
 		}
 	}

@@ -25,7 +25,8 @@ type Change struct {
 
 func recordTime(record []byte) int64 { return int64(binary.LittleEndian.Uint64(record)) }
 
-func recordChanges(record []byte) iter.Seq[Change] { return changesIn(record[timeBytes:]) }
+// RecordChanges yields the changes in a journal record.
+func RecordChanges(record []byte) iter.Seq[Change] { return changesIn(record[timeBytes:]) }
 
 func changesIn(list cell.List) iter.Seq[Change] {
 	return func(yield func(Change) bool) {

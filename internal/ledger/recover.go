@@ -54,7 +54,7 @@ func missingRecord(position Position) error {
 
 func (l *Ledger) replay(record []byte) (err error) {
 	l.stats.JournalBytes += int64(len(record))
-	l.prefetched(recordChanges(record), func(hash uint64, c *Change) {
+	l.prefetched(RecordChanges(record), func(hash uint64, c *Change) {
 		if c.Offset == 0 {
 			l.put(hash, c.Name, c.Value, table.Place{})
 		} else if err == nil {

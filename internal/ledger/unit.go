@@ -160,6 +160,9 @@ func (u *unit) commit() {
 		w := &u.writes[i]
 		l.open.changed.add(w.hash)
 		u.seen = l.open.position
+		if w.firstPatch != 0 && l.options.Cut != nil {
+			w.value, w.firstPatch = u.valueOf(w), 0
+		}
 		if w.firstPatch == 0 {
 			l.put(w.hash, w.name, w.value, w.place)
 			l.open.add(w.hash, w.name, w.value)

@@ -1,94 +1,100 @@
 // Package node is what every front calls. It checks ops against the limits,
-// gives each its rule, and holds its result back for as long as its class says.
+// gives each its rule, and hands them to an engine.
 package node
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/reckon/reckon/internal/buffer"
 	"github.com/reckon/reckon/internal/config"
-	"github.com/reckon/reckon/internal/ledger"
 	"github.com/reckon/reckon/internal/op"
 )
 
-// Disk is where a node's ledger keeps its data.
-type Disk interface {
-	// Space returns the free and the total bytes.
-	Space() (free, total int64, err error)
-	// Close is called once the ledger has been closed.
+// An Engine is where a node's counts are: in its own ledger, or in a cluster.
+type Engine interface {
+	// Do runs ops that have passed their Check and have their Rule, and returns
+	// when their classes allow the results to be shown. It is told whether any key is buffered.
+	Do(ctx context.Context, ops []op.Op, buffered bool)
+	// Buffer returns the buffer that is in front of the engine.
+	Buffer() *buffer.Buffer
+	// Buffers reports whether adds under a rule may go by way of that buffer.
+	Buffers(rule *config.Rule) bool
+	// Flush returns once every write acknowledged before the call is durable.
+	Flush(ctx context.Context) error
+	// Status gives all but the node's own totals. It does not wait for a disk or a server.
+	Status() Status
+	// Close flushes. Later ops are refused.
 	Close() error
-}
-
-// Options are what a node is made of. All are required.
-type Options struct {
-	Ledger *ledger.Ledger
-	Disk   Disk
-	Config *config.Config
-	Logger *slog.Logger
-	// BufferBytes bounds the memory of the in-process buffer.
-	BufferBytes int64
 }
 
 // A Node is safe for concurrent use.
 type Node struct {
-	ledger  *ledger.Ledger
-	buffer  *buffer.Buffer
-	disk    Disk
-	config  *config.Config
-	logger  *slog.Logger
-	started time.Time
+	engine    Engine
+	config    *config.Config
+	started   time.Time
+	closeOnce func() error
 
 	writes, reads, refused atomic.Uint64
-	diskFree               atomic.Int64
-
-	stopUpkeep context.CancelFunc
-	upkeep     sync.WaitGroup
-	closeOnce  func() error
 }
 
-// Open starts a node, which from then on owns the ledger and the disk, even if it fails.
-func Open(options Options) (*Node, error) {
-	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{
-		ledger: options.Ledger, disk: options.Disk, config: options.Config, logger: options.Logger,
-		started: time.Now(), stopUpkeep: stop,
-	}
-	n.buffer = buffer.New(n.applyBuffered, int(options.BufferBytes/buffer.LeaseBytes))
-	n.closeOnce = sync.OnceValue(n.close)
-	if err := n.startUpkeep(ctx); err != nil {
-		return nil, errors.Join(err, n.Close())
-	}
-	return n, nil
+// New returns a node, which from then on owns the engine.
+func New(engine Engine, rules *config.Config) *Node {
+	return &Node{engine: engine, config: rules, started: time.Now(), closeOnce: sync.OnceValue(engine.Close)}
 }
 
-// Close flushes the buffer and closes the data directory. Later ops are refused.
+// Close flushes the buffer and lets go of the data. Later ops are refused.
 func (n *Node) Close() error { return n.closeOnce() }
 
-func (n *Node) close() error {
-	n.stopUpkeep()
-	n.upkeep.Wait()
-	n.buffer.Refuse(true)
-	return errors.Join(n.Flush(context.Background()), n.ledger.Close(), n.disk.Close())
+// Flush returns once every write acknowledged before the call is durable.
+func (n *Node) Flush(ctx context.Context) error { return n.engine.Flush(ctx) }
+
+// Buffer returns the buffer, on which to try an add before calling Tally.
+func (n *Node) Buffer() *buffer.Buffer { return n.engine.Buffer() }
+
+// Tally adds to a counter without giving its total. If the key is buffered, the
+// buffer may take the adds that follow.
+func (n *Node) Tally(ctx context.Context, key string, delta int64) *op.Error {
+	ops := []op.Op{{Code: op.Add, Kind: op.Counter, Flags: op.Lenient, Key: []byte(key), Amount: delta}}
+	if n.check(&ops[0], false) == nil && n.engine.Buffers(ops[0].Rule) {
+		n.writes.Add(1)
+		return n.engine.Buffer().Add(ctx, key, delta)
+	}
+	n.Do(ctx, ops)
+	return ops[0].Err
 }
 
 // Do runs ops in order and overwrites their results. It returns when those
-// may be shown: for all but buffered keys, once what they rest on is on disk.
+// may be shown: for all but buffered keys, once what they rest on is durable.
 func (n *Node) Do(ctx context.Context, ops []op.Op) {
-	var ticket ledger.Ticket
-	for rest := ops; len(rest) > 0; {
-		admitted, refused, buffered := n.admit(rest)
-		ticket = ticket.And(n.apply(ctx, rest[:admitted], buffered))
-		rest = rest[admitted+refused:]
+	switch admitted, refused, buffered := n.admit(ops); {
+	case ctx.Err() != nil:
+		op.Refuse(ops, op.Outage(context.Cause(ctx)))
+	case refused == 0:
+		n.engine.Do(ctx, ops, buffered)
+	case admitted+refused == len(ops):
+		n.engine.Do(ctx, ops[:admitted], buffered)
+	default:
+		n.doAdmitted(ctx, ops)
 	}
-	refused := n.count(ops) // now, while they are still in this core's cache
-	if err := ticket.Wait(ctx); err != nil {
-		withhold(ops, err)
-		n.refused.Add(uint64(len(ops)) - refused)
+	n.count(ops)
+}
+
+// doAdmitted closes up the gaps that refused units leave, so that the others still share one wait.
+func (n *Node) doAdmitted(ctx context.Context, ops []op.Op) {
+	var runs [][]op.Op
+	var joined []op.Op
+	anyBuffered := false
+	for len(ops) > 0 {
+		admitted, refused, buffered := n.admit(ops)
+		runs, joined = append(runs, ops[:admitted]), append(joined, ops[:admitted]...)
+		ops, anyBuffered = ops[admitted+refused:], anyBuffered || buffered
+	}
+	n.engine.Do(ctx, joined, anyBuffered)
+	for _, run := range runs {
+		joined = joined[copy(run, joined):]
 	}
 }
 
@@ -134,37 +140,8 @@ func (n *Node) check(o *op.Op, headed bool) *op.Error {
 	return nil
 }
 
-func (n *Node) apply(ctx context.Context, ops []op.Op, buffered bool) (ticket ledger.Ticket) {
-	var refusal *op.Error
-	switch {
-	case ctx.Err() != nil:
-		refusal = abandoned(ctx)
-	case buffered:
-		refusal = n.buffer.Before(ctx, ops, func() { ticket = n.ledger.Apply(ctx, ops) })
-	default:
-		ticket = n.ledger.Apply(ctx, ops)
-	}
-	if refusal != nil {
-		op.Refuse(ops, refusal)
-	}
-	return ticket
-}
-
-func abandoned(ctx context.Context) *op.Error {
-	return &op.Error{Reason: op.Unavailable, Detail: context.Cause(ctx).Error(), Underlying: context.Cause(ctx)}
-}
-
-// withhold takes back the results, since what they rest on is not
-// known to be on disk.
-func withhold(ops []op.Op, cause error) {
-	for i := range ops {
-		unknown := ops[i].Code.IsWrite()
-		ops[i].Result = op.Result{Err: &op.Error{Reason: op.Unavailable, Detail: cause.Error(), OutcomeUnknown: unknown, Underlying: cause}}
-	}
-}
-
-func (n *Node) count(ops []op.Op) (refused uint64) {
-	var writes uint64
+func (n *Node) count(ops []op.Op) {
+	var writes, refused uint64
 	for i := range ops {
 		if ops[i].Code.IsWrite() {
 			writes++
@@ -181,5 +158,4 @@ func (n *Node) count(ops []op.Op) (refused uint64) {
 	add(&n.writes, writes)
 	add(&n.reads, uint64(len(ops))-writes)
 	add(&n.refused, refused)
-	return refused
 }

@@ -1,12 +1,6 @@
 package node
 
-import (
-	"cmp"
-	"context"
-	"time"
-
-	"github.com/reckon/reckon/internal/op"
-)
+import "time"
 
 // Status is a node's state at one moment. Its totals count from the node's start.
 type Status struct {
@@ -33,21 +27,9 @@ type Status struct {
 	DiskFreeBytes  int64
 }
 
-// Status returns the node's present state. It never waits for the disk to sync.
+// Status returns the node's present state. It does not wait for a disk or a server.
 func (n *Node) Status() Status {
-	keys := []op.Op{{Code: op.KeyCount, Rule: unhurried}}
-	n.ledger.Apply(context.Background(), keys)
-	stats := n.ledger.Stats()
-	status := Status{
-		Started: n.started,
-		Keys:    keys[0].Value, Writes: n.writes.Load(), Reads: n.reads.Load(), Refused: n.refused.Load(),
-		MemoryBytes: stats.MemoryBytes, MemoryLimitBytes: stats.MemoryLimitBytes,
-		CellsInMemory: stats.Cells, CellsLoaded: stats.Loaded, CellsEvicted: stats.Evicted,
-		Position: uint64(stats.Position), JournalBytes: stats.JournalBytes, JournalSyncs: stats.Syncs,
-		Checkpoints: stats.Checkpoints, LastCheckpoint: stats.LastCheckpoint, DiskFreeBytes: n.diskFree.Load(),
-	}
-	if problem := cmp.Or(stats.Problem, keys[0].Err); problem != nil {
-		status.Problem = problem.Detail
-	}
+	status := n.engine.Status()
+	status.Started, status.Writes, status.Reads, status.Refused = n.started, n.writes.Load(), n.reads.Load(), n.refused.Load()
 	return status
 }

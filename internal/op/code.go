@@ -56,8 +56,8 @@ const (
 	// View adds 1, unless Visitor was counted within the rule's repeat window,
 	// and notes Visitor if it is not empty. It gives Value, and Changed if it counted.
 	View
-	// Merge adds the members of the sketches that Gather ops have just named to
-	// a Sketch, which it creates if need be. It gives Changed.
+	// Merge adds the members of the sketches that Gather ops have just named, and
+	// of one in Visitor, to a Sketch, which it creates if need be. It gives Changed.
 	Merge
 	// Reserve is one change of a Hold: Amount, within Min and Max. It gives the
 	// Value that the counter then shows.
@@ -78,6 +78,9 @@ const (
 	// Cancel undoes the hold with ID, even one that has yet to arrive. It gives
 	// State, which is Expired if that came first.
 	Cancel
+	// Note keeps the bytes of Visitor under ID for Expiry milliseconds. Notes are
+	// for whoever runs the ledger, to be stored atomically with the counts.
+	Note
 
 	firstKeylessWrite Code = 32
 )
@@ -121,8 +124,10 @@ const (
 	// Gathers. If it is refused, so is that op.
 	Gather
 	// Union gives as Value the count of a Sketch together with those that
-	// Gather ops have just named, and Estimated.
+	// Gather ops have just named and one in Visitor, and Estimated.
 	Union
+	// Registers gives a Sketch itself as Bytes, for a Merge or a Union elsewhere.
+	Registers
 	// Visitors gives as Value the distinct visitors From one date To another, or
 	// with neither of all time, and Estimated. To is today if only From is set.
 	Visitors
@@ -150,6 +155,10 @@ const (
 	// OpenHolds gives up to Amount open Holds, soonest to expire first, from
 	// Field on and, unless it reached the end, the Field to go on from as Next.
 	OpenHolds
+	// ReadNote gives the Note with ID as Bytes.
+	ReadNote
+	// Due gives as Value when a Sweep from Field on will next have work, and Found if it ever will.
+	Due
 
 	firstKeylessRead Code = 96
 )

@@ -49,9 +49,16 @@ const (
 	Full Reason = "full"
 	// Unavailable is a request that the node cannot serve at present.
 	Unavailable Reason = "unavailable"
+	// Pending is a write that is in a cluster's log, and whose result is not known yet.
+	Pending Reason = "pending"
 )
 
 func (r Reason) Error() string { return string(r) }
+
+// AbortsUnit tells the refusals that Redis does not have from those that it
+// does, which there leave the rest of a transaction standing. An op that is
+// refused with one of those must have written nothing that shows.
+func (r Reason) AbortsUnit() bool { return r != WrongKind && r != Overflow }
 
 // Error is a refusal. Unless OutcomeUnknown is set, the op changed nothing.
 type Error struct {
@@ -109,6 +116,11 @@ func (b *Breach) Refusal() *Error {
 // Errorf returns a refusal with a formatted detail.
 func Errorf(reason Reason, format string, args ...any) *Error {
 	return &Error{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Outage returns the refusal of an op that was not applied because of an error.
+func Outage(cause error) *Error {
+	return &Error{Reason: Unavailable, Detail: cause.Error(), Underlying: cause}
 }
 
 func (e *Error) Error() string { return e.Detail }

@@ -50,6 +50,12 @@ const (
 	Accepted
 	// WithMember makes Count say whether each set holds the member named by Field.
 	WithMember
+	// Lenient says that in an outage the caller would rather have a result that
+	// is Stale or has NoValue than an error.
+	Lenient
+	// Digested says that a View's Visitor, or the Field of an Insert into a
+	// Sketch, has been replaced by its hashes.
+	Digested
 )
 
 // Has reports whether any of the given flags is set.

@@ -69,3 +69,9 @@ func Abort(unit []Op, culprit int, cause *Error) {
 	}
 	unit[culprit].Result = Result{Err: cause}
 }
+
+// Withhold takes back an op's result, since what that rests on is not known to be durable.
+func (o *Op) Withhold(cause error) {
+	o.Result = Result{Err: Outage(cause)}
+	o.Err.OutcomeUnknown = o.Code.IsWrite()
+}

@@ -18,10 +18,26 @@ type Result struct {
 	HasMember bool
 	Holds     Kind
 	State     HoldState
+	Doubts    Doubts
 
 	// Listing may be nil if it would be empty.
 	Listing *Listing
 }
+
+// Doubts say what a node of a cluster could not know when it gave a result.
+type Doubts uint8
+
+const (
+	// Stale is a read from a view that could not be brought up to date.
+	Stale Doubts = 1 << iota
+	// NoValue is a write that was accepted without knowing what it adds to.
+	NoValue
+	// Undecided is a View that may yet turn out to be a repeat. Value leaves it out.
+	Undecided
+)
+
+// Has reports whether any of the given doubts is set.
+func (d Doubts) Has(doubts Doubts) bool { return d&doubts != 0 }
 
 // A Listing is the part of a result that has no fixed size. The caller owns it.
 type Listing struct {
@@ -29,6 +45,7 @@ type Listing struct {
 	Points  []Point
 	Holds   []HoldRecord
 	Next    []byte
+	Bytes   []byte
 }
 
 // Entries returns the result's entries, if it has any.

@@ -9,7 +9,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/reckon/reckon/internal/config"
@@ -20,8 +19,6 @@ import (
 )
 
 const (
-	// MinMemory is the least that MaxMemory may be.
-	MinMemory = 64 << 20
 	// baseMemory is what the program, the journal and Pebble take whatever is stored.
 	baseMemory = 48 << 20
 	// checkpointBytes weighs the work of checkpoints against the time of a replay.
@@ -50,7 +47,7 @@ type Options struct {
 
 // Open opens or creates a data directory and starts a node on it.
 func Open(options Options) (*node.Node, error) {
-	memory, err := maxMemory(options.MaxMemory)
+	memory, err := node.Memory(options.MaxMemory)
 	if err != nil {
 		return nil, err
 	}
@@ -80,19 +77,9 @@ func Open(options Options) (*node.Node, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", options.Dir, err), dir.Close())
 	}
-	return node.Open(node.Options{Ledger: l, Disk: dir, Config: rules, Logger: logger, BufferBytes: share})
-}
-
-func maxMemory(asked int64) (int64, error) {
-	if asked == 0 {
-		available, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
-		if err != nil {
-			return 0, fmt.Errorf("cannot tell how much memory there is; set the most that reckon may use: %w", err)
-		}
-		return max(int64(available/4*3), MinMemory), nil
+	e := newEngine(l, dir, rules, logger, share)
+	if err := e.startUpkeep(); err != nil {
+		return nil, errors.Join(err, e.Close())
 	}
-	if asked < MinMemory {
-		return 0, fmt.Errorf("the memory limit is %d bytes, and must be at least %d MiB", asked, MinMemory>>20)
-	}
-	return asked, nil
+	return node.New(e, rules), nil
 }
