@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"slices"
 	"sort"
 )
@@ -24,6 +25,15 @@ func (s Sorted) Bytes() int { return cap(s.list) + 8*cap(s.offsets) }
 func (s Sorted) At(index int) Cell {
 	c, _ := s.list.at(s.offsets[index])
 	return c
+}
+
+// All yields the cells in order.
+func (s Sorted) All() iter.Seq[Cell] {
+	return func(yield func(Cell) bool) {
+		for i := 0; i < s.Len() && yield(s.At(i)); {
+			i++
+		}
+	}
 }
 
 // Search returns the index of the first cell whose name is not before name.

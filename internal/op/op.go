@@ -2,7 +2,11 @@
 // what can be asked, what comes back, and how a request can be refused.
 package op
 
-import "github.com/reckon/reckon/internal/config"
+import (
+	"slices"
+
+	"github.com/reckon/reckon/internal/config"
+)
 
 // An Op is one request and, once it has run, its result. Its byte slices are
 // borrowed: nothing keeps or changes them after the call that ran it returns.
@@ -74,4 +78,21 @@ func Abort(unit []Op, culprit int, cause *Error) {
 func (o *Op) Withhold(cause error) {
 	o.Result = Result{Err: Outage(cause)}
 	o.Err.OutcomeUnknown = o.Code.IsWrite()
+}
+
+// Clone returns a copy of ops that borrows nothing from their owner.
+func Clone(ops []Op) []Op {
+	size := 0
+	for i := range ops {
+		size += len(ops[i].Key) + len(ops[i].Field) + len(ops[i].ID) + len(ops[i].Visitor)
+	}
+	cloned, space := slices.Clone(ops), make([]byte, 0, size)
+	for i := range cloned {
+		o := &cloned[i]
+		for _, text := range [...]*[]byte{&o.Key, &o.Field, &o.ID, &o.Visitor} {
+			space = append(space, *text...)
+			*text = slices.Clip(space[len(space)-len(*text):])
+		}
+	}
+	return cloned
 }

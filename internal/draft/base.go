@@ -1,0 +1,113 @@
+package draft
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/reckon/reckon/internal/cell"
+)
+
+const (
+	// cellOverhead is about what a map takes for a cell, beyond its bytes.
+	cellOverhead = 64
+	// maxLimit stands for "all of them", in a number that any back end takes.
+	maxLimit = 1 << 30
+)
+
+// A Base is fetched cells, all as of one moment. The zero Base has none.
+type Base struct {
+	cells map[string][]byte
+	pages map[string][]fetchedPage // by the end of their span
+}
+
+type fetchedPage struct {
+	span cell.Span
+	cell.Page
+}
+
+// Add takes the answer to a query, and returns about how many bytes that keeps alive.
+func (b *Base) Add(query cell.Query, answer cell.Answer) (grown int) {
+	if b.cells == nil {
+		b.cells = make(map[string][]byte, len(query.Names))
+	}
+	put := func(name, value []byte) {
+		b.cells[string(name)] = value
+		grown += len(name) + len(value) + cellOverhead
+	}
+	for i, name := range query.Names {
+		put(name, answer.Values[i])
+	}
+	for i, span := range query.Spans {
+		if b.pages == nil {
+			b.pages = map[string][]fetchedPage{}
+		}
+		b.pages[string(span.To)] = append(b.pages[string(span.To)], fetchedPage{span, answer.Pages[i]})
+		for _, c := range answer.Pages[i].Cells {
+			grown += len(c.Name) + len(c.Value) + cellOverhead
+		}
+	}
+	return grown
+}
+
+// Cell returns a cell's value, and whether it was fetched.
+func (b *Base) Cell(name []byte) (value []byte, ok bool) {
+	value, ok = b.cells[string(name)]
+	return value, ok
+}
+
+// page answers a span from a fetched one that reaches into it, or else returns
+// the span to fetch. To read on past a page, that is the same page but longer:
+// where one page ends can differ at each fetch, and the next would never be at hand.
+func (b *Base) page(asked cell.Span) (page cell.Page, instead *cell.Span) {
+	instead = &asked
+	for _, f := range b.pages[string(asked.To)] {
+		switch past := bytes.Compare(asked.From, f.Next); {
+		case bytes.Compare(asked.From, f.span.From) < 0 || f.Next != nil && past > 0:
+		case f.Next == nil || past < 0 && f.span.Limit >= asked.Limit:
+			first, _ := slices.BinarySearchFunc(f.Cells, asked.From, func(c cell.Cell, name []byte) int { return bytes.Compare(c.Name, name) })
+			return cell.Page{Cells: f.Cells[first:], Next: f.Next}, nil
+		default:
+			instead = &cell.Span{From: f.span.From, To: asked.To, Limit: min(f.span.Limit+max(f.span.Limit, asked.Limit), maxLimit)}
+		}
+	}
+	return cell.Page{}, instead
+}
+
+// Wants is cells to fetch, each once. The zero Wants is empty, and a nil one stays so.
+type Wants struct {
+	query cell.Query
+	names map[string]bool
+	spans map[[2]string]int // indexes the query's
+}
+
+// Query returns all that has been wanted.
+func (w *Wants) Query() cell.Query {
+	return cell.Query{Names: w.query.Names, Spans: slices.Clone(w.query.Spans)}
+}
+
+// Name wants a cell.
+func (w *Wants) Name(name []byte) {
+	if w == nil || w.names[string(name)] {
+		return
+	}
+	if w.names == nil {
+		w.names = map[string]bool{}
+	}
+	w.names[string(name)], w.query.Names = true, append(w.query.Names, bytes.Clone(name))
+}
+
+func (w *Wants) span(s cell.Span) {
+	if w == nil {
+		return
+	}
+	ends := [2]string{string(s.From), string(s.To)}
+	if i, ok := w.spans[ends]; ok {
+		w.query.Spans[i].Limit = max(w.query.Spans[i].Limit, s.Limit)
+		return
+	}
+	if w.spans == nil {
+		w.spans = map[[2]string]int{}
+	}
+	w.spans[ends] = len(w.query.Spans)
+	w.query.Spans = append(w.query.Spans, cell.Span{From: []byte(ends[0]), To: []byte(ends[1]), Limit: s.Limit})
+}

@@ -1,0 +1,153 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/count"
+	"github.com/reckon/reckon/internal/draft"
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+const (
+	// minPoll is the shortest pause between looks at whether an awaited batch has been applied.
+	minPoll = time.Millisecond
+	// maxRounds bounds the fetches for ops whose needs keep changing under them.
+	maxRounds = 32
+)
+
+var errRestless = errors.New("the cells that the request needs keep changing; try again")
+
+// fetch serves all the visits that are waiting with one query a round, so that
+// concurrent misses of a key cost one load. With none it looks at the mark.
+func (p *partition) fetch(ctx context.Context) (time.Duration, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	gang := p.waiting
+	p.waiting = nil
+	// The last fetch may have brought what these were queued for.
+	gang = p.serve(gang, &source{})
+	poll := len(gang) == 0 && p.nextPoll() < time.Hour
+
+	wants := &draft.Wants{}
+	wants.Name(p.markName())
+	latest, err := &fetched{}, error(nil)
+	for round := 0; ; round++ {
+		gang = p.serve(gang, &source{fetch: latest, wants: wants, lacking: map[string]*view{}})
+		if round == maxRounds {
+			err = errRestless
+		}
+		if err != nil || len(gang) == 0 && !poll {
+			break
+		}
+		if latest, err = p.read(ctx, wants); latest == nil {
+			gang, p.waiting = append(gang, p.waiting...), nil
+			break
+		}
+		poll = p.collectDecisions(latest, wants)
+	}
+	if err != nil {
+		p.giveUp(gang, op.Outage(err))
+	}
+	return p.nextPoll(), p.fetchFailure.err
+}
+
+// serve advances visits, and returns those that still wait.
+func (p *partition) serve(visits []*visit, from *source) []*visit {
+	return slices.DeleteFunc(visits, func(v *visit) bool {
+		p.advance(v, from)
+		return len(v.todo) == 0
+	})
+}
+
+func (p *partition) markName() []byte { return count.NoteName(wire.MarkID(p.outbox.writer)) }
+
+// read fetches all that is wanted, the mark first, as of one position. It lets
+// go of the lock meanwhile. With an error it may still return some of the cells.
+func (p *partition) read(ctx context.Context, wants *draft.Wants) (*fetched, error) {
+	query, floor, f := wants.Query(), p.floor, &fetched{at: p.relay.options.Now()}
+	p.mu.Unlock()
+	reading, err := p.relay.options.Upstream.Read(ctx, p.number, query, floor)
+	bytes := 0
+	if err == nil && reading.Failure != nil && reading.Lacking[0] {
+		err = reading.Failure
+	} else if err == nil {
+		bytes = f.Add(without(reading.Lacking, query, reading.Answer))
+	}
+	p.mu.Lock()
+	if p.fetchFailure.note(err, f.at); err != nil {
+		return nil, err
+	}
+	p.floor = reading.Position
+	p.views.makeRoom(bytes, f.at)
+	p.outbox.applied(wire.MarkIn(count.NoteIn(reading.Values[0])), p.views.drop)
+	return f, reading.Failure
+}
+
+// without leaves out the names that could not be read.
+func without(lacking []bool, query cell.Query, answer cell.Answer) (cell.Query, cell.Answer) {
+	if lacking == nil {
+		return query, answer
+	}
+	var names, values [][]byte
+	for i, name := range query.Names {
+		if !lacking[i] {
+			names, values = append(names, name), append(values, answer.Values[i])
+		}
+	}
+	query.Names, answer.Values = names, values
+	return query, answer
+}
+
+// collectDecisions retires the applied batches, as far as a fetch has their
+// decisions. It wants those of the rest, and reports whether there are any.
+func (p *partition) collectDecisions(from *fetched, wants *draft.Wants) (more bool) {
+	for _, b := range slices.Clone(p.outbox.batches) {
+		if b.Sequence > p.outbox.mark {
+			break
+		}
+		if len(b.decisions) > 0 {
+			name := count.NoteName(wire.DecisionsID(b.Writer, b.Sequence))
+			if value, ok := from.Cell(name); ok {
+				b.takeDecisions(count.NoteIn(value))
+			} else {
+				wants.Name(name)
+				more = true
+			}
+		}
+		if !more {
+			p.outbox.retire()
+		}
+	}
+	return more
+}
+
+func (b *batch) takeDecisions(results []byte) {
+	for i := range b.decisions {
+		var err error
+		if b.decisions[i], results, err = wire.NextResult(results); err != nil {
+			b.decisions[i].Err = &op.Error{Reason: op.Unavailable, Detail: "the write's result is no longer kept", OutcomeUnknown: true}
+		}
+	}
+}
+
+// nextPoll returns how soon to fetch even if no one asks.
+func (p *partition) nextPoll() time.Duration {
+	pause := time.Hour
+	if p.fetchFailure.err != nil {
+		return flushInterval
+	}
+	for _, b := range p.outbox.batches {
+		if !isClosed(b.logged) {
+			break
+		}
+		if pause = flushInterval; b.Awaited {
+			return min(max(p.relay.options.Now().Sub(b.created)/4, minPoll), flushInterval)
+		}
+	}
+	return pause
+}

@@ -1,0 +1,117 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/reckon/reckon/internal/draft"
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/upkeep"
+)
+
+// A partition is the relay's side of one ledger. One goroutine sends its
+// batches and one fetches its cells, so that both only ever go forward.
+type partition struct {
+	relay  *Relay
+	number int
+
+	wantSend, wantFetch upkeep.Signal
+
+	// mu guards the rest, and the ops of the visits that are waiting.
+	mu      sync.Mutex
+	draft   *draft.Draft
+	alone   [1]op.Op // the op being tried
+	views   views
+	outbox  outbox
+	waiting []*visit
+	// floor is the newest position that has been fetched.
+	floor int64
+
+	sendFailure, fetchFailure failure
+	refusal                   *op.Error // the answer to everything, once closed
+}
+
+// A failure is a run of errors. The zero failure is none.
+type failure struct {
+	err   error
+	since time.Time
+}
+
+func (f *failure) note(err error, now time.Time) {
+	if f.err == nil {
+		f.since = now
+	}
+	f.err = err
+}
+
+func startPartition(r *Relay, number, memoryBytes int) *partition {
+	p := &partition{
+		relay: r, number: number, wantSend: upkeep.NewSignal(), wantFetch: upkeep.NewSignal(),
+		draft:  draft.New(r.options.Config),
+		views:  views{maxBytes: memoryBytes / 2},
+		outbox: outbox{writer: r.writer, maxBytes: memoryBytes / 2, byKey: map[string]*ownOps{}},
+	}
+	r.crew.On(p.wantSend, time.Hour, fmt.Sprintf("send to partition %d", number), p.send)
+	r.crew.On(p.wantFetch, time.Hour, fmt.Sprintf("read partition %d", number), p.fetch)
+	return p
+}
+
+func (p *partition) refuse(refusal *op.Error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.refusal = refusal
+	p.giveUp(p.waiting, refusal)
+	p.waiting = nil
+}
+
+// full returns why the partition takes no more writes that need room, if it does not.
+func (p *partition) full(now time.Time) *op.Error {
+	switch oldest := p.outbox.oldest(); {
+	case p.outbox.bytes > p.outbox.maxBytes:
+		return op.Errorf(op.Full, "the buffer is full of writes that partition %d has not applied: %v", p.number, p.obstacle(oldest))
+	case oldest != nil && now.Sub(oldest.created) > maxLag:
+		return op.Errorf(op.Full, "writes have waited over %v for partition %d: %v", maxLag, p.number, p.obstacle(oldest))
+	}
+	return nil
+}
+
+// obstacle says why a batch has not been seen applied.
+func (p *partition) obstacle(b *batch) error {
+	switch logged := isClosed(b.logged); {
+	case !logged && p.sendFailure.err != nil:
+		return fmt.Errorf("the log cannot be written: %w", p.sendFailure.err)
+	case !logged:
+		return errSlowLog
+	case p.fetchFailure.err != nil:
+		return p.fetchFailure.err
+	}
+	return fmt.Errorf("the worker of partition %d is behind or missing", p.number)
+}
+
+// delay is obstacle for a caller that has stopped waiting.
+func (p *partition) delay(ctx context.Context, b *batch) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", context.Cause(ctx), p.obstacle(b))
+	}
+	return p.obstacle(b)
+}
+
+func (p *partition) addStats(stats *Stats) {
+	now := p.relay.options.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, b := range p.outbox.batches {
+		if stats.Unapplied += b.ops; !isClosed(b.logged) {
+			stats.Unsent += b.ops
+			stats.OldestUnsent = max(stats.OldestUnsent, now.Sub(b.created))
+		}
+	}
+	stats.MemoryBytes += int64(p.outbox.bytes + p.views.bytes())
+	if stats.Problem == nil {
+		stats.Problem = p.full(now)
+	}
+}

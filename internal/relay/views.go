@@ -1,0 +1,89 @@
+package relay
+
+import (
+	"time"
+
+	"github.com/reckon/reckon/internal/draft"
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+// A fetched is cells as of one position, which the views of many keys share.
+type fetched struct {
+	draft.Base
+	// at is when they were asked for.
+	at time.Time
+}
+
+// A view is a key as this relay shows it. All its cells are from one fetch:
+// an op that needs one more gets a whole new view, since cells from two
+// positions would include different numbers of the relay's own batches.
+type view struct {
+	draft.Sheet
+	from *fetched
+}
+
+// viewBytes is about what a view takes, beyond its key and its cells.
+const viewBytes = 128
+
+// views is a cache in two generations. A view is fresh only for a moment, so
+// how often it was used says nothing, and its cells can only go with all its
+// neighbours'; dropping the older generation whole does both.
+type views struct {
+	newer, older           map[string]*view
+	newerBytes, olderBytes int
+	maxBytes               int
+	turned                 time.Time
+}
+
+// keepStale is at least how long a view is kept to be served stale in an outage, room allowing.
+const keepStale = 30 * time.Second
+
+func (c *views) bytes() int { return c.newerBytes + c.olderBytes }
+
+func (c *views) get(key []byte) *view {
+	if v := c.newer[string(key)]; v != nil {
+		return v
+	}
+	return c.older[string(key)]
+}
+
+func (c *views) put(key []byte, v *view) {
+	c.newer[string(key)] = v
+	c.newerBytes += len(key) + viewBytes
+}
+
+func (c *views) drop(key string) {
+	delete(c.newer, key)
+	delete(c.older, key)
+}
+
+// makeRoom comes before the views of a fetch are put, and is given that fetch's size.
+func (c *views) makeRoom(bytes int, now time.Time) {
+	if c.newer == nil || c.newerBytes > c.maxBytes/2 || now.Sub(c.turned) > keepStale {
+		c.older, c.olderBytes = c.newer, c.newerBytes
+		c.newer, c.newerBytes, c.turned = map[string]*view{}, 0, now
+	}
+	c.newerBytes += bytes
+}
+
+// rebuild makes a key's view from a fetch and the key's own ops since, and
+// reports whether the fetch had all that those need.
+func (p *partition) rebuild(of *op.Op, from *fetched, wants *draft.Wants, now time.Time) (v *view, whole bool) {
+	v, whole = &view{draft.Sheet{Base: &from.Base}, from}, true
+	own := p.outbox.byKey[string(of.Key)]
+	if own == nil {
+		return v, true
+	}
+	ops := make([]op.Op, 1)
+	for _, o := range own.ops {
+		if o.start == hidden {
+			continue
+		}
+		_, _, _ = wire.NextEntry(o.batch.Entries[o.start:], &ops[0]) // this relay wrote it
+		ops[0].Rule = of.Rule
+		whole = p.draft.Try(&v.Sheet, wants, ops, now.UnixMilli()) && whole
+		p.views.newerBytes += p.draft.Keep()
+	}
+	return v, whole
+}

@@ -1,0 +1,103 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/op"
+)
+
+// A worker answers in notes. Being cells, they are stored, published and read
+// atomically with the counts. The first byte of an id says what a note is.
+const (
+	markNote      = 'm'
+	decisionsNote = 'd'
+	unappliedNote = 'u'
+)
+
+// decisionsLife is far longer than anyone waits for a decision.
+const decisionsLife = 5 * time.Minute
+
+func note(id, value []byte, lifeMillis int64) op.Op {
+	return op.Op{Code: op.Note, ID: id, Visitor: value, Expiry: lifeMillis, Rule: op.Unhurried}
+}
+
+// MarkID names the note of the last batch applied from a writer.
+func MarkID(writer WriterID) []byte { return append([]byte{markNote}, writer[:]...) }
+
+// Mark returns the op that sets a writer's mark. It outlasts any batch that could still be applied.
+func Mark(writer WriterID, sequence int64) op.Op {
+	return note(MarkID(writer), binary.AppendVarint(nil, sequence), (MaxBatchAge + config.Day).Milliseconds())
+}
+
+// MarkIn reads a mark, which is 0 if there is none.
+func MarkIn(note []byte) int64 {
+	sequence, _ := binary.Varint(note)
+	return sequence
+}
+
+// DecisionsID names the note of the results that a batch asked for.
+func DecisionsID(writer WriterID, sequence int64) []byte {
+	return binary.AppendVarint(append([]byte{decisionsNote}, writer[:]...), sequence)
+}
+
+// Decisions returns the op that keeps a batch's results, as AppendResult has put them end to end.
+func Decisions(b *Batch, results []byte) op.Op {
+	return note(DecisionsID(b.Writer, b.Sequence), results, decisionsLife.Milliseconds())
+}
+
+const (
+	resultFound = 1 << iota
+	resultChanged
+	resultRefused
+)
+
+// AppendResult appends the result of a write to a key that is not strong.
+func AppendResult(dst []byte, r *op.Result) []byte {
+	if r.Err != nil {
+		dst = append(dst, resultRefused, byte(r.Err.Holds))
+		return cell.AppendText(cell.AppendText(dst, []byte(r.Err.Reason)), []byte(r.Err.Detail))
+	}
+	dst = append(dst, bit(r.Found)*resultFound|bit(r.Changed)*resultChanged)
+	return binary.AppendVarint(binary.AppendVarint(dst, r.Value), r.Prior)
+}
+
+// NextResult reads the first of some results.
+func NextResult(results []byte) (r op.Result, rest []byte, err error) {
+	d := decoder{rest: results}
+	if what := d.byte(); what&resultRefused != 0 {
+		r.Err = &op.Error{Holds: op.Kind(d.byte()), Reason: op.Reason(d.text()), Detail: string(d.text())}
+	} else {
+		r = op.Result{Found: what&resultFound != 0, Changed: what&resultChanged != 0, Value: d.varint(), Prior: d.varint()}
+	}
+	return r, d.rest, d.err
+}
+
+// An Unapplied is something that was acknowledged and then could not be applied.
+type Unapplied struct {
+	// Time is the log's, in Unix milliseconds.
+	Time   int64
+	Reason string
+	// Entry is one op as AppendEntry made it or, if that could not be read, the whole record.
+	Entry []byte
+}
+
+// UnappliedPrefix starts the id of every note of an Unapplied.
+func UnappliedPrefix() []byte { return []byte{unappliedNote} }
+
+// Keep returns the op that keeps u for good, by its record's offset and its place in that.
+func (u Unapplied) Keep(offset int64, index int) op.Op {
+	id := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(UnappliedPrefix(), uint64(offset)), uint32(index))
+	return note(id, append(cell.AppendText(binary.AppendVarint(nil, u.Time), []byte(u.Reason)), u.Entry...), math.MaxInt64)
+}
+
+// UnappliedIn reads what Keep wrote.
+func UnappliedIn(note []byte) Unapplied {
+	d := decoder{rest: note}
+	u := Unapplied{Time: d.varint(), Reason: string(d.text())}
+	u.Entry = d.rest
+	return u
+}
