@@ -15,6 +15,14 @@ type Page struct {
 	Next  []byte
 }
 
+// Sooner returns the earlier of two pages' Next.
+func Sooner(a, b []byte) []byte {
+	if a == nil || b != nil && bytes.Compare(b, a) < 0 {
+		return b
+	}
+	return a
+}
+
 // Under returns up to limit cells of the page as they are after some changes,
 // which are in order. Those past the page's end are left out.
 func (p Page) Under(changes []Cell, limit int) Page {

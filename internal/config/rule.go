@@ -26,6 +26,9 @@ var classNames = []string{Strong: "strong", Eventual: "eventual", Buffered: "buf
 
 func (c Class) String() string { return classNames[c] }
 
+// MarshalText gives the class's name.
+func (c Class) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
 // UnmarshalText reads a class by its name, in any letter case.
 func (c *Class) UnmarshalText(text []byte) error {
 	i := slices.Index(classNames, strings.ToLower(string(text)))
@@ -56,7 +59,7 @@ type Rule struct {
 
 	// Rankings are the prefixes whose top lists hold the rule's keys: its own,
 	// and those of the rules that enclose it.
-	Rankings []string
+	Rankings []string `json:"-"`
 
 	// parent is the rule with the longest prefix that this one's starts with.
 	parent *Rule

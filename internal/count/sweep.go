@@ -37,6 +37,10 @@ func (s *Step) choreName(due int64, c chore, subject []byte) []byte {
 	return s.name
 }
 
+func readChore(c cell.Cell) (kind chore, subject, value reader) {
+	return chore(c.Name[9]), c.Name[10:], c.Value
+}
+
 // fileChore files a chore that is about an incarnation.
 func (s *Step) fileChore(due int64, c chore, incarnation uint64, of owner, rest []byte) {
 	var subject [binary.MaxVarintLen64]byte
@@ -73,7 +77,7 @@ func (s *Step) sweep(o *op.Op) {
 			break
 		}
 		s.cells.Put(c.Name, nil)
-		kind, subject, value := chore(c.Name[9]), reader(c.Name[10:]), reader(c.Value)
+		kind, subject, value := readChore(c)
 		if kind == choreExpire {
 			s.sweepKey(subject)
 			budget--

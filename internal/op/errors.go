@@ -118,6 +118,11 @@ func Errorf(reason Reason, format string, args ...any) *Error {
 	return &Error{Reason: reason, Detail: fmt.Sprintf(format, args...)}
 }
 
+// AbortedBy returns the refusal of the other ops in a unit that one refusal aborts.
+func AbortedBy(cause *Error) *Error {
+	return &Error{Reason: Aborted, Detail: "not applied, because " + cause.Detail, Cause: cause}
+}
+
 // Outage returns the refusal of an op that was not applied because of an error.
 func Outage(cause error) *Error {
 	return &Error{Reason: Unavailable, Detail: cause.Error(), Underlying: cause}

@@ -69,7 +69,7 @@ func Refuse(ops []Op, refusal *Error) {
 // Abort fails a whole unit because of the op at index culprit.
 func Abort(unit []Op, culprit int, cause *Error) {
 	if len(unit) > 1 {
-		Refuse(unit, &Error{Reason: Aborted, Detail: "not applied, because " + cause.Detail, Cause: cause})
+		Refuse(unit, AbortedBy(cause))
 	}
 	unit[culprit].Result = Result{Err: cause}
 }

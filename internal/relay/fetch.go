@@ -88,7 +88,7 @@ func (p *partition) read(ctx context.Context, wants *draft.Wants) (*fetched, err
 	return f, reading.Failure
 }
 
-// without leaves out the names that could not be read.
+// without leaves out the names and spans that could not be read.
 func without(lacking []bool, query cell.Query, answer cell.Answer) (cell.Query, cell.Answer) {
 	if lacking == nil {
 		return query, answer
@@ -99,7 +99,7 @@ func without(lacking []bool, query cell.Query, answer cell.Answer) (cell.Query, 
 			names, values = append(names, name), append(values, answer.Values[i])
 		}
 	}
-	query.Names, answer.Values = names, values
+	query.Names, query.Spans, answer.Values = names, query.Spans[:len(answer.Pages)], values
 	return query, answer
 }
 

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -111,7 +112,5 @@ func (p *partition) addStats(stats *Stats) {
 		}
 	}
 	stats.MemoryBytes += int64(p.outbox.bytes + p.views.bytes())
-	if stats.Problem == nil {
-		stats.Problem = p.full(now)
-	}
+	stats.Problem = cmp.Or(stats.Problem, p.refusal, p.full(now))
 }

@@ -46,7 +46,7 @@ type Upstream interface {
 type Reading struct {
 	Position int64
 	cell.Answer
-	// Failure, if not nil, is why the names marked in Lacking could not be read.
+	// Failure, if not nil, is why the names marked in Lacking could not be read, nor perhaps any span.
 	Failure error
 	Lacking []bool
 }
@@ -182,13 +182,17 @@ func (r *Relay) drain(ctx context.Context, stage func(*batch) <-chan struct{}, p
 	return nil
 }
 
+// Refuse gives all further ops one answer. What has been accepted is still sent.
+func (r *Relay) Refuse(refusal *op.Error) {
+	for _, p := range r.partitions {
+		p.refuse(refusal)
+	}
+	r.buffer.Refuse(true)
+}
+
 // Close refuses further ops, and flushes for as long as ctx allows.
 func (r *Relay) Close(ctx context.Context) error {
-	r.buffer.Refuse(true)
-	closed := op.Errorf(op.Unavailable, "the node has been closed")
-	for _, p := range r.partitions {
-		p.refuse(closed)
-	}
+	r.Refuse(op.Errorf(op.Unavailable, "the node has been closed"))
 	err := r.Flush(ctx)
 	r.crew.Stop()
 	if err != nil {

@@ -30,10 +30,16 @@ func NewWriterID() (id WriterID) {
 	return id
 }
 
-// PartitionOf returns the partition of a key that is not strong. The keys of
-// a rule with a cap stay together, since only one ledger can count them exactly.
+// NoPartition is where strong keys are.
+const NoPartition = -1
+
+// PartitionOf returns a key's partition. The keys of a rule with a cap stay
+// together, since only one ledger can count them exactly.
 func PartitionOf(key []byte, rule *config.Rule, partitions int) int {
-	if rule.MaxKeys > 0 {
+	switch {
+	case rule.Class == config.Strong:
+		return NoPartition
+	case rule.MaxKeys > 0:
 		key = []byte(rule.Prefix)
 	}
 	return int(xxhash.Sum64(key) % uint64(partitions))

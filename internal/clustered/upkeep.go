@@ -1,0 +1,77 @@
+package clustered
+
+import (
+	"context"
+	"time"
+
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/store/sql"
+)
+
+const (
+	announceInterval = time.Second
+	// missedAfter is the silence after which a process counts as stopped.
+	missedAfter = 5 * time.Second
+	// sweepInterval also bounds how long a hold stays in the tables past its expiry. No request sees it there.
+	sweepInterval = time.Second
+	pruneInterval = 30 * time.Minute
+	// keepChanges is how far back the strong keys' feed reaches.
+	keepChanges = 24 * time.Hour
+)
+
+func (e *engine) startUpkeep() {
+	e.upkeep.Every(announceInterval, "tell the database that this process is alive", e.checkIn)
+	e.upkeep.Every(sweepInterval, "sweep strong keys", func(ctx context.Context) (time.Duration, error) {
+		// Each starts from the beginning: a snapshot can miss a chore that another node is about to commit.
+		result, err := (&op.Job{Code: op.Sweep}).Round(e.onStrong(ctx))
+		if result.Found || result.Changed {
+			return sweepInterval / 50, nil
+		}
+		return sweepInterval, err
+	})
+	e.upkeep.Every(pruneInterval, "prune strong keys", func(ctx context.Context) (time.Duration, error) {
+		if err := e.db.TrimChanges(ctx, keepChanges); err != nil {
+			return pruneInterval, err
+		}
+		return pruneInterval, (&op.Job{Code: op.Prune}).Finish(e.onStrong(ctx))
+	})
+	e.upkeep.Every(time.Minute, "claim Redis", func(ctx context.Context) (time.Duration, error) {
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		return time.Minute, e.cache.Claim(ctx)
+	})
+}
+
+func (e *engine) onStrong(ctx context.Context) func([]op.Op) {
+	return func(ops []op.Op) { e.strong.Do(ctx, ops) }
+}
+
+func (e *engine) announce(ctx context.Context) error {
+	return e.db.Announce(ctx, sql.Node{ID: e.name, Description: string(e.options.Role), Rules: e.instance.RulesVersion})
+}
+
+// checkIn stops the node if the rules have changed while it was frozen or cut off.
+func (e *engine) checkIn(ctx context.Context) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, missedAfter)
+	defer cancel()
+	instance, exists, err := e.db.Instance(ctx)
+	switch {
+	case err != nil:
+		return announceInterval, err
+	case exists && instance.RulesVersion != e.instance.RulesVersion:
+		e.refusal.Store(op.Outage(sql.ErrOtherRules))
+		e.relay.Refuse(op.Outage(sql.ErrOtherRules))
+		e.workers.Stop()
+		return time.Hour, sql.ErrOtherRules
+	}
+	return announceInterval, e.announce(ctx)
+}
+
+// leave spares the next change of rules the wait until this process is missed.
+func (e *engine) leave() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if err := e.db.Leave(ctx, e.name); err != nil {
+		e.options.Logger.Warn("cannot tell the database that this process has stopped", "error", err)
+	}
+}

@@ -1,0 +1,32 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// stored is a config as a cluster keeps it, with every default written out.
+type stored struct {
+	Zone  string
+	Rules []*Rule
+}
+
+// Encode returns a text that is the same for all configs with the same meaning.
+func (c *Config) Encode() []byte {
+	text, _ := json.Marshal(stored{c.Calendar.zone.String(), c.rules}) //nolint:errchkjson // nothing in a rule can fail
+	return text
+}
+
+// Decode reads what Encode wrote.
+func Decode(text []byte) (*Config, error) {
+	var s stored
+	if err := json.Unmarshal(text, &s); err != nil {
+		return nil, fmt.Errorf("read the stored rules: %w", err)
+	}
+	zone, err := time.LoadLocation(s.Zone)
+	if err != nil {
+		return nil, fmt.Errorf("read the stored rules: %w", err)
+	}
+	return newConfig(s.Rules, zone), nil
+}
