@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -10,6 +11,9 @@ import (
 	"github.com/reckon/reckon/internal/load"
 	"github.com/reckon/reckon/test/harness"
 )
+
+// maxProlonging is how many times its length a run may take, to include a checkpoint.
+const maxProlonging = 7
 
 // A process is what reckon and its peers have in common.
 type process interface {
@@ -60,6 +64,9 @@ type workload struct {
 	// readOnly says that the work leaves the totals alone. Otherwise it must
 	// change each key that it draws as the dataset's own write does.
 	readOnly bool
+	// fillsJournal says that the work soon brings reckon to a checkpoint, so
+	// each of its runs must include one.
+	fillsJournal bool
 }
 
 func (s *server) options(w workload) load.Options {
@@ -110,6 +117,7 @@ func (s *server) preload() error {
 // asked, until reckon has checkpointed its journal.
 func (s *server) settle(checkpointed bool) error {
 	const window, limit = 300 * time.Millisecond, 5 * time.Minute
+	const negligibleJournalBytes = 1 << 10
 	for started := time.Now(); time.Since(started) < limit; {
 		cpu, err := timed(s.PID(), func() error { return s.rest(window) })
 		if err != nil {
@@ -125,7 +133,7 @@ func (s *server) settle(checkpointed bool) error {
 		if !checkpointed {
 			return nil
 		}
-		if status, err := s.status(); err != nil || status.JournalBytes == 0 {
+		if status, err := s.status(); err != nil || status.JournalBytes <= negligibleJournalBytes {
 			return err
 		}
 	}
@@ -137,15 +145,22 @@ func (s *server) rest(d time.Duration) error {
 	return s.lab.sleep(d)
 }
 
-// racer returns the server as a contender whose every run is one of w.
-func (s *server) racer(w workload) contender {
-	return contender{name: string(s.product), background: s.backgroundName(), run: func() (result sample, err error) {
+// contender returns the server as a contender that is woken for each run.
+func (s *server) contender(run func() (sample, error)) contender {
+	return contender{name: string(s.product), run: func() (result sample, err error) {
 		err = s.awake(func() (err error) {
-			result, err = s.run(w)
+			result, err = run()
 			return err
 		})
 		return result, err
 	}}
+}
+
+// racer returns the server as a contender whose every run is one of w.
+func (s *server) racer(w workload) contender {
+	c := s.contender(func() (sample, error) { return s.run(w) })
+	c.background = s.backgroundName()
+	return c
 }
 
 func (s *server) run(w workload) (sample, error) {
@@ -156,8 +171,19 @@ func (s *server) run(w workload) (sample, error) {
 	}
 	options := s.options(w)
 	profiled := s.startProfile(options.Duration)
+	awaited := make(chan error, 1)
+	if w.fillsJournal && s.product == reckon {
+		options.Prolong = new(atomic.Bool)
+		options.Prolong.Store(true)
+		go func() {
+			defer options.Prolong.Store(false)
+			awaited <- s.awaitCheckpointAfter(before)
+		}()
+	} else {
+		awaited <- nil
+	}
 	result, err := s.lab.rate(s.PID(), options)
-	if err := errors.Join(err, profiled()); err != nil {
+	if err := errors.Join(err, profiled(), <-awaited); err != nil {
 		return sample{}, err
 	}
 	after, err := s.backgroundCount()
@@ -167,6 +193,22 @@ func (s *server) run(w workload) (sample, error) {
 	result.background = after - before
 	s.serial += uint64(result.ops)
 	return result, s.checkTotals(s.keys)
+}
+
+// awaitCheckpointAfter waits until reckon has finished more checkpoints than
+// before, or for as long as a run may be prolonged. The table counts them, so
+// it shows when a run had none.
+func (s *server) awaitCheckpointAfter(before int64) error {
+	const interval = 250 * time.Millisecond
+	for started := time.Now(); time.Since(started) < maxProlonging*s.lab.runLength; {
+		if err := s.lab.sleep(interval); err != nil {
+			return err
+		}
+		if now, err := s.backgroundCount(); err != nil || now > before {
+			return err
+		}
+	}
+	return nil
 }
 
 // ask sends one command.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 )
 
 func printHeading(s settings) {
-	fmt.Printf("%d cores (%s), %s, %s keys, the median of %d runs of %s, or of half that for reads.\n\n",
+	fmt.Printf("%d cores (%s), %s, %s keys, the median of %d runs of %s: half that for reads, and for reckon's heavy writes until a checkpoint ends.\n\n",
 		runtime.NumCPU(), processorName(), runtime.Version(), humanize.Comma(int64(s.keys)), s.runs, s.runLength)
 	columns := []string{"#", "Work", "Ratio", "Goal", "Met", "reckon", "CPU/op", "p99", "Peer", "CPU/op", "p99", "Notes"}
 	printCells(columns...)
@@ -39,10 +40,7 @@ func printCells(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ")
 
 // notes gives each contender's range, and what went on behind its runs.
 func notes(c comparison) string {
-	var all []string
-	if c.remark != "" {
-		all = append(all, c.remark)
-	}
+	all := slices.Clone(c.remarks)
 	for _, side := range append([]contender{c.ours}, c.peers...) {
 		note := side.name + " " + c.unit.format(side.samples[0].value)
 		if len(side.samples) > 1 {

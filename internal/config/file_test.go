@@ -79,6 +79,20 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{first + "max_keys = 0", "f.toml:3: max_keys must be at least 1"},
 		{first + "max = 1\nmin = 2", "f.toml:4: min 2 is above max 1"},
 		{first + "class = \"eventual\"\nmax = 2", "f.toml:4: max needs the class strong"},
+		{first + `visitors = "exact"`, `f.toml:3: visitors must be "sketch" or "set"`},
+		{first + "keep_visitors = 7", "f.toml:3: keep_visitors must be a duration in quotes"},
+		{first + `keep_visitors = "36h"`, "f.toml:3: keep_visitors must be whole days"},
+		{first + `keep_history = "0d"`, "f.toml:3: keep_history must be whole days"},
+		{first + `keep_history = "3661d"`, "f.toml:3: keep_history must be whole days"},
+		{first + `keep_history = "1y"`, `f.toml:3: keep_history: "1y" is not a duration`},
+		{first + `repeat_window = "999ms"`, "f.toml:3: repeat_window must be at least 1s"},
+		{first + `history = "true"`, "f.toml:3: history must be true or false"},
+		{first + "top = 10", "f.toml:3: top must be true or false"},
+		{first + `timezone = "UTC"`, "f.toml:3: timezone is for all rules"},
+		{`timezone = "Asia/Beijing"`, `f.toml:1: timezone is "Asia/Beijing"`},
+		{`timezone = "Local"`, `f.toml:1: timezone is "Local"`},
+		{`timezone = ""`, `f.toml:1: timezone is ""`},
+		{"timezone = 8", `f.toml:1: timezone is "8"`},
 		{first + first, `f.toml:4: the prefix "a" already has a rule, on line 2`},
 		{first + "[[rule]]\nmin = 0", "f.toml:3: the rule has no prefix"},
 		{"\n[rule]\nprefix = \"a\"", "f.toml:2: each rule starts with [[rule]]"},
@@ -87,6 +101,18 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	} {
 		if _, err := config.Parse("f.toml", []byte(c.text)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%q\n got %v\nwant %s", c.text, err, c.want)
+		}
+	}
+}
+
+func TestInvisibleMistakesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"\xff\xfe#\x00":                 "is not UTF-8",
+		"# caf\xe9":                     "is not UTF-8",
+		"\r\ntimezone =\u00a0'UTC'\r\n": `in "timezone =\u00a0'UTC'"`,
+	} {
+		if _, err := config.Parse("f.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q\n got %v\nwant %s", text, err, want)
 		}
 	}
 }

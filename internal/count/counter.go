@@ -49,6 +49,7 @@ func (s *Step) store(k *key, at spot, c change) {
 
 // write takes the op's counter from o.Prior to o.Value, given o.Found from read.
 func (s *Step) write(k *key, o *op.Op, happenedAt int64) *op.Error {
+	existed := o.Found && k.exists() // not if a Set has just removed a key of another kind
 	if err := s.ensure(k, max(o.Kind, op.Counter)); err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (s *Step) write(k *key, o *op.Op, happenedAt int64) *op.Error {
 		s.changeExpiry(k, o)
 	}
 	o.Changed = true
-	s.store(k, spotOf(o), change{o.Prior, o.Value, o.Found, happenedAt})
+	s.store(k, spotOf(o), change{o.Prior, o.Value, existed, happenedAt})
 	return nil
 }
 
@@ -69,9 +70,6 @@ func (s *Step) add(k *key, o *op.Op, delta int64) *op.Error {
 
 // planAdd sets the op's result to that of adding delta, unless that is refused.
 func (s *Step) planAdd(k *key, o *op.Op, delta int64) *op.Error {
-	if o.At > s.now+maxAhead.Milliseconds() {
-		return op.Errorf(op.Invalid, "at is more than %.0f hours in the future", maxAhead.Hours())
-	}
 	o.Prior, o.Found = s.read(k, spotOf(o))
 	var fits bool
 	if o.Value, fits = sum(o.Prior, delta); !fits {

@@ -71,6 +71,8 @@ func (s *Step) Apply(unit []op.Op, now int64, full *op.Error) {
 		aborts := refused.err != nil && (len(request) > 1 || refused.err.Reason.AbortsUnit())
 		if aborts {
 			s.cells.Discard()
+		}
+		if aborts || repeat {
 			s.endGathering()
 		}
 		if refused.err != nil && !repeat {
@@ -128,6 +130,9 @@ func (s *Step) run(o *op.Op) *op.Error {
 	}
 	if !o.Code.HasKey() {
 		return s.runKeyless(o)
+	}
+	if o.At > s.now+maxAhead.Milliseconds() {
+		return op.Errorf(op.Invalid, "at is more than %.0f hours in the future", maxAhead.Hours())
 	}
 	k := s.open(o.Key, o.Rule, o.Code.IsWrite())
 	if o.Kind == op.Sketch {

@@ -35,7 +35,7 @@ func isRead(o errorfs.Op) bool  { return o.Kind == errorfs.OpFileReadAt }
 
 func expect(t *testing.T, n *node.Node, o op.Op, want sim.Outcome) {
 	t.Helper()
-	if diff := diffOutcomes([]op.Op{o}, sim.Run(n, o), []sim.Outcome{want}); diff != "" {
+	if diff := sim.DiffOutcomes([]op.Op{o}, sim.Run(n, o), []sim.Outcome{want}); diff != "" {
 		t.Fatal(diff)
 	}
 }
@@ -111,7 +111,7 @@ func TestFailedJournalIsNeverAcknowledged(t *testing.T) {
 func TestFailedStoreReadIsAnErrorNotAZero(t *testing.T) {
 	disk := sim.NewDisk()
 	n := sim.Open(t, sim.Cramped(disk))
-	want := fill(t, n, 2000)
+	want := fill(t, n, 6000) // more than a start reads ahead
 	must(t, n.Close())
 	n = sim.Open(t, sim.Cramped(disk)) // with a cold cache
 
@@ -121,7 +121,10 @@ func TestFailedStoreReadIsAnErrorNotAZero(t *testing.T) {
 		got := sim.Run(n, sim.Get(name))[0]
 		if got.Equal(sim.Outcome{Refused: op.Unavailable}) {
 			refused++
-			expect(t, n, sim.Add(name, 1), sim.Outcome{Refused: op.Unavailable})
+			// A checkpoint reads the store too, so the replayed cells may be stuck in memory and fill it.
+			if got := sim.Run(n, sim.Add(name, 1))[0]; got.Unknown || got.Refused != op.Unavailable && got.Refused != op.Full {
+				t.Fatalf("an add to a key that cannot be read gave %+v", got)
+			}
 		} else if !got.Equal(value(key.Value)) {
 			t.Fatalf("%.20q reads as %+v, want %d or an error", name, got, key.Value)
 		}
