@@ -47,7 +47,10 @@ func (s *Step) fingerprint(request []op.Op) uint64 {
 		for _, n := range [...]int64{int64(o.Flags &^ (op.Joined | op.Lenient)), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
 			text = binary.AppendVarint(text, n)
 		}
-		text = cell.AppendText(cell.AppendText(cell.AppendText(cell.AppendText(text, o.Key), o.Field), o.ID), o.Visitor)
+		text = cell.AppendText(cell.AppendText(cell.AppendText(text, o.Key), o.Field), o.ID)
+		if o.Code != op.Merge { // whose sources may have grown by the time of a retry
+			text = cell.AppendText(text, o.Visitor)
+		}
 	}
 	s.value = text
 	return xxhash.Sum64(text)
