@@ -136,7 +136,7 @@ func (l *Log) bind(ctx context.Context) (*layout, error) {
 	l.client.PurgeTopicsFromProducing(l.name)
 	const noPartition = -1
 	_, err = l.produce(ctx, noPartition, nil)
-	if leader, _, _ := l.client.PartitionLeader(l.name, 0); leader < 0 {
+	if leader, epoch, _ := l.client.PartitionLeader(l.name, 0); leader < 0 && epoch < 0 { // it has not looked
 		return nil, fmt.Errorf("find the leaders of Kafka topic %q: %w", l.name, err)
 	}
 	if _, err := l.find(ctx, l.client, &topic.ID); err != nil {

@@ -147,6 +147,7 @@ func (b *Broker) configure(dir string, options KafkaOptions) error {
 		"node.id=1",
 		"controller.quorum.voters=1@" + controller,
 		"controller.listener.names=CONTROLLER",
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
 		"listeners=" + listeners,
 		"advertised.listeners=" + advertised,
 		"log.dirs=" + filepath.ToSlash(b.DataDir),
