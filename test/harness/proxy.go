@@ -1,0 +1,74 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	toxiproxy "github.com/Shopify/toxiproxy/v2"
+	"github.com/rs/zerolog"
+)
+
+// A Proxy stands on loopback before a TCP server, and breaks the link on request.
+// Its faults hold for open connections and new ones alike, until Heal.
+type Proxy struct {
+	// Addr is the host:port address to use in place of the server's. It never changes.
+	Addr string
+
+	tb    testing.TB
+	proxy *toxiproxy.Proxy
+}
+
+// NewProxy puts a proxy before the server at a host:port address, for the length of the test.
+func NewProxy(tb testing.TB, server string) *Proxy {
+	tb.Helper()
+	owner := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+	proxy := toxiproxy.NewProxy(owner, server, "127.0.0.1:0", server)
+	if err := proxy.Start(); err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(proxy.Stop)
+	return &Proxy{Addr: proxy.Listen, tb: tb, proxy: proxy}
+}
+
+// Cut closes every connection and refuses new ones.
+func (p *Proxy) Cut() { p.proxy.Stop() }
+
+// Delay holds each reply back for d, in place of any earlier delay.
+func (p *Proxy) Delay(d time.Duration) {
+	p.tb.Helper()
+	p.impair("latency", fmt.Sprintf(`{"latency": %d}`, d.Milliseconds()))
+}
+
+// DropReplies lets requests reach the server, and discards all that it sends.
+// Heal then closes the connections, since their streams have holes.
+func (p *Proxy) DropReplies() {
+	p.tb.Helper()
+	p.impair("timeout", `{"timeout": 0}`)
+}
+
+// Heal ends every fault.
+func (p *Proxy) Heal() {
+	p.tb.Helper()
+	p.proxy.Toxics.ResetToxics(context.Background())
+	if err := p.proxy.Update(&toxiproxy.Proxy{Listen: p.Addr, Upstream: p.proxy.Upstream, Enabled: true}); err != nil {
+		p.tb.Errorf("reopen the proxy: %v", err)
+	}
+}
+
+// impair applies one of toxiproxy's toxics to what the server sends.
+func (p *Proxy) impair(kind, attributes string) {
+	p.tb.Helper()
+	toxic := strings.NewReader(fmt.Sprintf(`{"name": %q, "type": %[1]q, "stream": "downstream", "attributes": %s}`, kind, attributes))
+	var err error
+	if p.proxy.Toxics.GetToxic(kind) == nil {
+		_, err = p.proxy.Toxics.AddToxicJson(toxic)
+	} else {
+		_, err = p.proxy.Toxics.UpdateToxicJson(kind, toxic)
+	}
+	if err != nil {
+		p.tb.Errorf("add %s to the proxy: %v", kind, err)
+	}
+}
