@@ -145,7 +145,7 @@ func (p *partition) nextPoll() time.Duration {
 		if !isClosed(b.logged) {
 			break
 		}
-		if pause = flushInterval; b.Awaited {
+		if pause = flushInterval; b.hurried {
 			return min(max(p.relay.options.Now().Sub(b.created)/4, minPoll), flushInterval)
 		}
 	}

@@ -26,6 +26,7 @@ type batch struct {
 	wire.Batch
 	created time.Time
 	sealed  bool
+	hurried bool // someone is waiting for it, perhaps only since it was sealed
 	ops     int
 	keys    []*ownOps // each key that it has ops on, once
 
@@ -109,7 +110,7 @@ func (x *outbox) add(o *op.Op, as role, now time.Time) *batch {
 	b.Entries = wire.AppendEntry(b.Entries, &sent, as == decided)
 	b.ops, x.bytes = b.ops+1, x.bytes+len(b.Entries)-start+ownOpBytes
 	if as == decided {
-		b.decisions, b.Awaited = append(b.decisions, op.Result{}), true
+		b.decisions, b.hurried = append(b.decisions, op.Result{}), true
 	}
 
 	own := x.byKey[string(o.Key)]
@@ -182,7 +183,7 @@ func (p *partition) hurry() *batch {
 	defer p.mu.Unlock()
 	last := p.outbox.newest()
 	if last != nil {
-		last.Awaited = true
+		last.hurried = true
 		p.wantSend.Raise()
 		p.wantFetch.Raise()
 	}
@@ -200,7 +201,9 @@ func (p *partition) send(ctx context.Context) (time.Duration, error) {
 		return time.Hour, nil
 	}
 	b, more := p.outbox.batches[next], next < len(p.outbox.batches)-1
-	b.sealed = true
+	if !b.sealed {
+		b.sealed, b.Awaited = true, b.hurried
+	}
 	record := b.Encode()
 	p.mu.Unlock()
 
@@ -214,7 +217,7 @@ func (p *partition) send(ctx context.Context) (time.Duration, error) {
 	if p.sendFailure.note(err, started); err != nil {
 		return resendAfter, err
 	}
-	if b.markLogged(); b.Awaited || b == p.outbox.oldest() {
+	if b.markLogged(); b.hurried || b == p.outbox.oldest() {
 		p.wantFetch.Raise()
 	}
 	if more {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +71,8 @@ type Relay struct {
 	partitions []*partition
 	crew       *upkeep.Crew
 
+	// refusing keeps a tick from undoing a Refuse with what it saw before that.
+	refusing     sync.Mutex
 	hits, misses atomic.Uint64
 }
 
@@ -150,7 +153,9 @@ func (r *Relay) post(_ context.Context, ops []op.Op) {
 
 func (r *Relay) tick(ctx context.Context) (time.Duration, error) {
 	started := time.Now()
+	r.refusing.Lock()
 	r.buffer.Refuse(r.Stats().Problem != nil)
+	r.refusing.Unlock()
 	err := r.buffer.Tick(ctx)
 	for _, p := range r.partitions {
 		p.wantSend.Raise()
@@ -184,6 +189,8 @@ func (r *Relay) drain(ctx context.Context, stage func(*batch) <-chan struct{}, p
 
 // Refuse gives all further ops one answer. What has been accepted is still sent.
 func (r *Relay) Refuse(refusal *op.Error) {
+	r.refusing.Lock()
+	defer r.refusing.Unlock()
 	for _, p := range r.partitions {
 		p.refuse(refusal)
 	}

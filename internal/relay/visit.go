@@ -198,10 +198,10 @@ func (p *partition) try(o *op.Op, from *source, now time.Time) bool {
 	if v == nil {
 		v, whole = p.rebuild(o, from.fetch, from.wants, now)
 	}
-	if whole = p.tryOn(v, from.wants, o, now) && whole; whole {
-		p.views.put(o.Key, v)
-	} else {
+	if whole = p.tryOn(v, from.wants, o, now) && whole; !whole {
 		from.lacking[string(o.Key)] = v
+	} else if !from.fetch.at.IsZero() { // an op can be refused before anything has been fetched
+		p.views.put(o.Key, v)
 	}
 	return whole
 }
