@@ -47,8 +47,8 @@ type Options struct {
 	//	master_set           the hosts are Sentinels, and this is their name for the primary
 	//	sentinel_username    for the Sentinels, if they ask
 	//	sentinel_password
-	//	ca_file              PEM certificates to trust in place of the system's
-	//	cert_file, key_file  a PEM client certificate and its key
+	//	ca                   a file of PEM certificates to trust in place of the system's
+	//	cert, key            the files of a PEM client certificate and its key
 	//	skip_verify          trust any certificate
 	//	dial_timeout         how long connecting may take (1s)
 	//	write_timeout        how long a connection may stay silent (3s)

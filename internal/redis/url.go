@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	tlsParameters = []string{"ca_file", "cert_file", "key_file", "skip_verify"}
+	tlsParameters = []string{"ca", "cert", "key", "skip_verify"}
 	parameters    = append([]string{
 		"addr", "master_set", "sentinel_username", "sentinel_password",
 		"dial_timeout", "write_timeout", "db", "client_name", "protocol",
@@ -57,7 +57,7 @@ func parseURL(text string) (rueidis.ClientOption, error) {
 			return settings, errUnknownParameter
 		}
 		if settings.TLSConfig == nil && slices.Contains(tlsParameters, name) {
-			return settings, fmt.Errorf("%s needs a rediss:// URL", name)
+			return settings, fmt.Errorf("the parameter %s needs a rediss:// URL", name)
 		}
 	}
 	if settings.TLSConfig != nil {
@@ -87,20 +87,20 @@ func parseURL(text string) (rueidis.ClientOption, error) {
 }
 
 func loadCertificates(config *tls.Config, query url.Values) error {
-	if query.Has("ca_file") {
-		pem, err := os.ReadFile(query.Get("ca_file"))
+	if query.Has("ca") {
+		pem, err := os.ReadFile(query.Get("ca"))
 		if err != nil {
-			return fmt.Errorf("ca_file: %w", err)
+			return fmt.Errorf("the CA file: %w", err)
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return fmt.Errorf("ca_file: %s holds no PEM certificate", query.Get("ca_file"))
+			return fmt.Errorf("the CA file %s holds no PEM certificate", query.Get("ca"))
 		}
 	}
-	if query.Has("cert_file") || query.Has("key_file") {
-		certificate, err := tls.LoadX509KeyPair(query.Get("cert_file"), query.Get("key_file"))
+	if query.Has("cert") || query.Has("key") {
+		certificate, err := tls.LoadX509KeyPair(query.Get("cert"), query.Get("key"))
 		if err != nil {
-			return fmt.Errorf("cert_file and key_file: %w", err)
+			return fmt.Errorf("the client certificate and key: %w", err)
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}

@@ -14,10 +14,11 @@ type Peer struct {
 	*Process
 	// Flags are added to the command line. They may be changed before a Restart.
 	Flags []string
-	// Addr is the host:port address. A Restart changes it.
+	// Addr is the host:port address. Restart changes it, and Revive does not.
 	Addr string
 
 	program, dir string
+	config       string // the file that a Sentinel needs
 }
 
 // StartRedis starts Redis 8.8 from PATH with its files in dir, and waits until
@@ -53,7 +54,7 @@ func (p *Peer) Restart() error {
 	return p.start()
 }
 
-var peerReady = regexp.MustCompile(`Ready to accept connections`)
+var peerReady = regexp.MustCompile(`Ready to accept connections|Sentinel ID is`)
 
 func (p *Peer) start() error {
 	// Port 0 means no TCP to Redis, so we pick a port, and someone else may take it first.
@@ -62,17 +63,24 @@ func (p *Peer) start() error {
 		if err != nil {
 			return err
 		}
-		host, port, _ := strings.Cut(addr, ":")
-		args := append([]string{"--bind", host, "--port", port, "--dir", p.dir, "--save", ""}, p.Flags...)
-		process, _, err := startAndAwait(exec.Command(p.program, args...), peerReady)
-		if err == nil {
-			p.Process, p.Addr = process, addr
-			return nil
-		}
-		if attempt == 3 || !strings.Contains(err.Error(), "Address already in use") {
+		err = p.startOn(addr)
+		if err == nil || attempt == 3 || !strings.Contains(err.Error(), "Address already in use") {
 			return err
 		}
 	}
+}
+
+func (p *Peer) startOn(addr string) error {
+	host, port := hostAndPort(addr)
+	args := append([]string{"--bind", host, "--port", port, "--dir", p.dir, "--save", ""}, p.Flags...)
+	if p.config != "" {
+		args = append([]string{p.config}, args...)
+	}
+	process, _, err := startAndAwait(exec.Command(p.program, args...), peerReady)
+	if err == nil {
+		p.Process, p.Addr = process, addr
+	}
+	return err
 }
 
 // FreeAddr returns a loopback address on which nothing was listening a moment ago.
