@@ -1,10 +1,10 @@
 #!/bin/sh
-# Usage: tools.sh redis|valkey|golangci-lint|shellcheck|php|php-libraries...
+# Usage: tools.sh redis|valkey|mariadb|postgres|mysql|golangci-lint|shellcheck|php|php-libraries...
 #
 # Makes sure that each tool is at hand in the right version. One that is not on
 # PATH is installed from conda-forge under .tools, and linked into .tools/bin,
-# which the Makefile puts first on PATH. PHP libraries, which conda-forge lacks,
-# are unpacked there from Debian's packages.
+# which the Makefile puts first on PATH. MariaDB and the PHP libraries, which
+# conda-forge lacks, are unpacked there from Debian's packages.
 set -eu
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
@@ -80,6 +80,9 @@ for tool; do
 	case $tool in
 	redis) provide redis-server 8.8 '^(Redis server v=|redis-cli )8\.8\.' redis-server redis-cli ;;
 	valkey) provide valkey-server 9.1 '^Valkey server v=9\.1\.' valkey-server ;;
+	postgres) provide postgresql 18 '\(PostgreSQL\) 18\.' postgres initdb ;;
+	mysql) provide mysql-server 9 ' Ver 9\.' mysqld ;;
+	mariadb) on_path MariaDB mariadbd || unpack mariadb mariadb-server-core liburing2 libnuma1 libpmem1 libndctl6 libdaxctl1 ;;
 	golangci-lint) provide golangci-lint 2.12.2 'version v?2\.12\.2 ' golangci-lint ;;
 	shellcheck) provide shellcheck 0.11 '^version: 0\.(9|[1-9][0-9])\.' shellcheck ;;
 	php) provide php 8.1 '^PHP 8\.[1-3]\.' php ;; # later ones deprecate parts of Debian's Predis

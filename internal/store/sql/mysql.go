@@ -1,0 +1,180 @@
+package sql
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/pressly/goose/v3"
+)
+
+// mysqlDialect serves MariaDB too.
+var mysqlDialect = &dialect{
+	name: goose.DialectMySQL,
+	send: mysqlSend,
+	begin: func(isolation, access string) string {
+		return "SET TRANSACTION ISOLATION LEVEL " + isolation + "; START TRANSACTION " + access
+	},
+	// MySQL has no timeout for idle transactions, only one for idle sessions.
+	limitIdle:   func(limit time.Duration) string { return "SET SESSION wait_timeout = " + seconds(limit) },
+	unlimitIdle: []statement{command("SET SESSION wait_timeout = DEFAULT")},
+	now:         "CAST(UNIX_TIMESTAMP(NOW(3)) * 1000 AS SIGNED)",
+	cells:       mysqlCells,
+	nameIn:      mysqlNameIn,
+	orUpdate:    mysqlOrUpdate,
+	write:       mysqlWrite,
+	// A lock's name is known to the whole server, and has at most 64 characters.
+	tryLock:  "SELECT GET_LOCK(CONCAT('reckon', ?, SHA2(DATABASE(), 224)), 0)",
+	settings: "SHOW GLOBAL VARIABLES",
+}
+
+const mysqlCells = "reckon_cells FORCE INDEX (PRIMARY)"
+
+func mysqlNameIn(names [][]byte) (string, []any) {
+	args := make([]any, len(names))
+	for i, name := range names {
+		args[i] = name
+	}
+	return "name IN (" + repeat("?", len(names)) + ")", args
+}
+
+func mysqlOrUpdate(_ string, columns ...string) string {
+	return " ON DUPLICATE KEY UPDATE " + assignments("COLUMN = VALUES(COLUMN)", columns)
+}
+
+func mysqlWrite(space Space, p piece) (statements []statement) {
+	if len(p.deleted) > 0 {
+		// Only this form of DELETE takes an index hint. A scan would wait for other spaces' rows.
+		condition, names := mysqlNameIn(p.deleted)
+		statements = append(statements,
+			command("DELETE reckon_cells FROM "+mysqlCells+" WHERE "+condition+" AND space = ?", append(names, int64(space))...))
+	}
+	if len(p.names) > 0 {
+		args := make([]any, 0, 3*len(p.names))
+		for i, name := range p.names {
+			args = append(args, name, p.values[i], p.numbers[i])
+		}
+		rows := repeat(fmt.Sprintf("(%d,?,?,?)", space), len(p.names))
+		statements = append(statements,
+			command("INSERT INTO reckon_cells (space, name, value, number) VALUES "+rows+mysqlOrUpdate("", "value", "number"), args...))
+	}
+	return statements
+}
+
+func repeat(item string, count int) string { return strings.Repeat(","+item, count)[1:] }
+
+func seconds(d time.Duration) string { return fmt.Sprint(int(d.Seconds())) }
+
+// mysqlSend sends one text, into which the driver has put the arguments.
+func mysqlSend(ctx context.Context, conn *sql.Conn, statements []statement) error {
+	var texts []string
+	var args []any
+	var readers []func(row) error
+	for _, s := range statements {
+		texts, args = append(texts, s.text), append(args, s.args...)
+		if s.each != nil {
+			readers = append(readers, s.each)
+		}
+	}
+	text := strings.Join(texts, ";")
+	if len(readers) == 0 {
+		_, err := conn.ExecContext(ctx, text, args...)
+		return err
+	}
+	rows, err := conn.QueryContext(ctx, text, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for _, each := range readers {
+		for rows.Next() {
+			if err := each(rows); err != nil {
+				return err
+			}
+		}
+		// This reads past the statements that select nothing, the last ones too.
+		if rows.Err() != nil || !rows.NextResultSet() {
+			break
+		}
+	}
+	return rows.Err()
+}
+
+func mysqlConnector(u *url.URL, logger *slog.Logger) (driver.Connector, error) {
+	config := mysql.NewConfig()
+	config.Net, config.Addr, config.DBName = "tcp", u.Host, strings.TrimPrefix(u.Path, "/")
+	config.User = u.User.Username()
+	config.Passwd, _ = u.User.Password()
+	if config.Addr == "" || config.DBName == "" {
+		return nil, errors.New("it must name a host and a database, as in mysql://user:password@host:3306/database")
+	}
+	config.Timeout = connectTimeout
+	config.InterpolateParams, config.MultiStatements = true, true
+	config.Logger = slog.NewLogLogger(logger.Handler(), slog.LevelDebug)
+	config.Params = map[string]string{
+		"sql_mode":                 "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
+		"time_zone":                "'+00:00'", // no hour comes twice
+		"autocommit":               "1",
+		"innodb_lock_wait_timeout": seconds(lockWait),
+		// These two catch a node that freezes in the middle of a request or a reply.
+		"net_read_timeout":  seconds(lockIdle),
+		"net_write_timeout": seconds(lockIdle),
+	}
+	if err := mysqlTLS(config, u.RawQuery); err != nil {
+		return nil, err
+	}
+	return mysql.NewConnector(config)
+}
+
+func mysqlTLS(config *mysql.Config, query string) error {
+	settings, err := url.ParseQuery(query)
+	if err != nil {
+		return errors.New("its settings are not of the form name=value&name=value")
+	}
+	for name := range settings {
+		if !slices.Contains([]string{"tls", "ca", "cert", "key"}, name) {
+			return fmt.Errorf("unknown setting %q: there are tls, ca, cert and key", name)
+		}
+	}
+	mode, ca, cert, key := settings.Get("tls"), settings.Get("ca"), settings.Get("cert"), settings.Get("key")
+	files := ca+cert+key != ""
+	switch {
+	case mode == "false" && !files:
+		return nil
+	case (mode == "" || mode == "preferred") && !files:
+		config.TLSConfig = "preferred"
+		return nil
+	case mode == "" || mode == "true" || mode == "skip-verify" && ca == "":
+		config.TLS = &tls.Config{InsecureSkipVerify: mode == "skip-verify"}
+	default:
+		return errors.New("tls must be true, skip-verify (without ca), or preferred or false (without ca, cert and key)")
+	}
+	if ca != "" {
+		pem, err := os.ReadFile(ca)
+		if err != nil {
+			return fmt.Errorf("ca: %w", err)
+		}
+		if config.TLS.RootCAs = x509.NewCertPool(); !config.TLS.RootCAs.AppendCertsFromPEM(pem) {
+			return fmt.Errorf("ca: %s holds no PEM certificate", ca)
+		}
+	}
+	if cert+key != "" {
+		pair, err := tls.LoadX509KeyPair(cert, key)
+		if err != nil {
+			return fmt.Errorf("cert and key: %w", err)
+		}
+		config.TLS.Certificates = []tls.Certificate{pair}
+	}
+	return nil
+}

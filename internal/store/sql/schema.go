@@ -1,0 +1,40 @@
+package sql
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed schema
+var schemas embed.FS
+
+// migrate needs the schemaLock.
+func (db *DB) migrate(ctx context.Context, logger *slog.Logger) error {
+	files, err := fs.Sub(schemas, "schema/"+string(db.dialect.name))
+	if err != nil {
+		return err
+	}
+	// The program that embeds us may have goose migrations of its own.
+	provider, err := goose.NewProvider(db.dialect.name, db.control, files,
+		goose.WithTableName("reckon_schema"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if stored > known {
+		return fmt.Errorf("its schema has version %d, and this reckon knows only up to version %d: run a newer reckon", stored, known)
+	}
+	applied, err := provider.Up(ctx)
+	if len(applied) > 0 {
+		logger.Info("migrated the database's schema", "from", stored, "to", known)
+	}
+	return err
+}
