@@ -71,6 +71,26 @@ unpack() (
 	touch "$prefix/.installed"
 )
 
+# mariadb unpacks the server, and links a script that shows it its libraries.
+mariadb() {
+	unpack mariadb mariadb-server-core '^libaio1(t64)?$' liburing2 libnuma1 libpmem1 libndctl6 libdaxctl1
+	launcher=$tools/mariadb/usr/bin/mariadbd
+	if [ ! -x "$launcher" ]; then
+		cat >"$launcher" <<-'END'
+			#!/bin/sh
+			usr=$(dirname "$(readlink -f "$0")")/..
+			LD_LIBRARY_PATH=$(printf '%s:' "$usr"/lib/*-linux-*)$usr/lib exec "$usr/sbin/mariadbd" "$@"
+		END
+		chmod +x "$launcher"
+	fi
+	if ! "$launcher" --version >/dev/null; then
+		echo "missing: a library that MariaDB needs, named above. Install it, or put a mariadbd on PATH." >&2
+		exit 1
+	fi
+	mkdir -p "$tools/bin"
+	ln -sf ../mariadb/usr/bin/mariadbd "$tools/bin/mariadbd"
+}
+
 missing() {
 	echo "missing: version $version of $1. It is not on PATH, and $2." >&2
 	exit 1
@@ -82,7 +102,7 @@ for tool; do
 	valkey) provide valkey-server 9.1 '^Valkey server v=9\.1\.' valkey-server ;;
 	postgres) provide postgresql 18 '\(PostgreSQL\) 18\.' postgres initdb ;;
 	mysql) provide mysql-server 9 ' Ver 9\.' mysqld ;;
-	mariadb) on_path MariaDB mariadbd || unpack mariadb mariadb-server-core liburing2 libnuma1 libpmem1 libndctl6 libdaxctl1 ;;
+	mariadb) on_path MariaDB mariadbd || mariadb ;;
 	golangci-lint) provide golangci-lint 2.12.2 'version v?2\.12\.2 ' golangci-lint ;;
 	shellcheck) provide shellcheck 0.11 '^version: 0\.(9|[1-9][0-9])\.' shellcheck ;;
 	php) provide php 8.1 '^PHP 8\.[1-3]\.' php ;; # later ones deprecate parts of Debian's Predis

@@ -38,7 +38,7 @@ func StartProcess(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	p.output.grew = make(chan struct{}, 1)
 	cmd.Stdout, cmd.Stderr = &p.output, &p.output
-	cmd.SysProcAttr = childAttributes()
+	cmd.SysProcAttr = childAttributes(cmd.SysProcAttr)
 
 	started := make(chan error)
 	go func() {

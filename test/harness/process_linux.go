@@ -2,8 +2,12 @@ package harness
 
 import "syscall"
 
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+func childAttributes(given *syscall.SysProcAttr) *syscall.SysProcAttr {
+	attributes := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	if given != nil {
+		attributes.Credential = given.Credential
+	}
+	return attributes
 }
 
 func (p *Process) kill() error { return syscall.Kill(-p.PID(), syscall.SIGKILL) }

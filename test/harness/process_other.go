@@ -8,7 +8,7 @@ import (
 )
 
 // Only Linux can tie a child's life to its parent's.
-func childAttributes() *syscall.SysProcAttr { return nil }
+func childAttributes(given *syscall.SysProcAttr) *syscall.SysProcAttr { return given }
 
 func (p *Process) kill() error { return p.cmd.Process.Kill() }
 
