@@ -3,6 +3,7 @@ package count
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
@@ -68,8 +69,14 @@ func (s *Step) due(o *op.Op) {
 }
 
 func (s *Step) sweep(o *op.Op) {
+	// The read runs on to a whole second. One that ended at the present would be
+	// out of date whenever the store answered, and be asked for again without end.
 	to := bytes.Clone(s.choreName(s.now+1, 0, nil))
-	chores, next := s.cells.Range(resumeIn(familyChore, o), to, sweepCells)
+	chores, next := s.cells.Range(resumeIn(familyChore, o), bytes.Clone(s.choreName((s.now/1000+1)*1000, 0, nil)), sweepCells)
+	chores = slices.DeleteFunc(slices.Clone(chores), func(c cell.Cell) bool { return bytes.Compare(c.Name, to) >= 0 })
+	if bytes.Compare(next, to) >= 0 {
+		next = nil
+	}
 	budget := sweepCells
 	for _, c := range chores {
 		if budget <= 0 {
