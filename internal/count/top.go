@@ -75,7 +75,9 @@ func (s *Step) topOfDays(rule *config.Rule, at spot, from, to config.Date, limit
 				continue
 			}
 			var ranks []cell.Cell
-			ranks, cursors[i] = s.cells.Range(cursors[i], cell.PrefixEnd(board), depth)
+			// Each pass starts at the top again. The place where the last one ended moves
+			// with every write, so the store's answer for it would never be the one needed.
+			ranks, cursors[i] = s.cells.Range(board, cell.PrefixEnd(board), depth)
 			for _, c := range ranks {
 				if text, _ := readRank(nil, rule.Prefix, board, c.Name); !met[string(text)] {
 					met[string(text)] = true
