@@ -65,6 +65,27 @@ func (r *Rule) set(setting string, value any) error {
 	}
 }
 
+// Settings returns the lines of a file that give the rule, without its prefix and the defaults.
+func (r *Rule) Settings() (lines []string) {
+	defaults := defaultRule()
+	write := func(differs bool, format string, args ...any) {
+		if differs {
+			lines = append(lines, fmt.Sprintf(format, args...))
+		}
+	}
+	write(r.Class != defaults.Class, "class = %q", r.Class)
+	write(r.Min != defaults.Min, "min = %d", r.Min)
+	write(r.Max != defaults.Max, "max = %d", r.Max)
+	write(r.MaxKeys != defaults.MaxKeys, "max_keys = %d", r.MaxKeys)
+	write(r.ExactVisitors, `visitors = "set"`)
+	write(r.KeepVisitors != defaults.KeepVisitors, `keep_visitors = "%dd"`, r.KeepVisitors)
+	write(r.RepeatWindow != defaults.RepeatWindow, "repeat_window = %q", r.RepeatWindow)
+	write(r.History, "history = true")
+	write(r.KeepHistory != defaults.KeepHistory, `keep_history = "%dd"`, r.KeepHistory)
+	write(r.Top, "top = true")
+	return lines
+}
+
 func assign[T any](target *T, setting string, value any, wanted string) error {
 	typed, ok := value.(T)
 	if !ok {

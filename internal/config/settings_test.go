@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,6 +48,22 @@ func TestATopListHoldsTheKeysOfRulesWithinIt(t *testing.T) {
 	for key, want := range map[string][]string{"a1": {"a"}, "ab1": {"a"}, "abc1": {"a", "abc"}, "abd1": {"a", "abd"}, "b1": nil} {
 		if r := c.Rule([]byte(key)); !slices.Equal(r.Rankings, want) || r.KeepsDays() != (want != nil) {
 			t.Errorf("%s is ranked under %q, want %q", key, r.Rankings, want)
+		}
+	}
+}
+
+func TestARuleGivesItsSettingsBack(t *testing.T) {
+	for _, lines := range [][]string{
+		nil,
+		{"min = 0", "max = 9", "max_keys = 5"},
+		{`class = "buffered"`, `visitors = "set"`, `keep_visitors = "7d"`, `repeat_window = "30m0s"`, "history = true", `keep_history = "30d"`, "top = true"},
+	} {
+		rules, err := config.Parse("rules", []byte("[[rule]]\nprefix = ''\n"+strings.Join(lines, "\n")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := rules.Rule(nil).Settings(); !slices.Equal(got, lines) {
+			t.Errorf("the settings are %q, want %q", got, lines)
 		}
 	}
 }

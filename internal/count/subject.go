@@ -144,9 +144,11 @@ func notKept(what string, prefix []byte, rule *config.Rule, setting string) *op.
 	if rule.Prefix == string(prefix) && rule.Prefix != "" {
 		return op.Errorf(op.NotKept, "%s; add %s = true to its rule in the config file, and restart: %s", what, setting, lines)
 	}
-	// The longest prefix wins whole, so a new rule has to say the class again.
-	if rule.Class != config.Strong {
-		lines += fmt.Sprintf(", class = %q", rule.Class)
+	// The longest prefix wins whole, so a new rule has to say the present one's settings again.
+	for _, present := range rule.Settings() {
+		if present != setting+" = true" {
+			lines += ", " + present
+		}
 	}
 	return op.Errorf(op.NotKept, "%s; add this rule to the config file, a setting a line, and restart: %s", what, lines)
 }
