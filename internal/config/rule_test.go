@@ -41,7 +41,7 @@ func TestParseDuration(t *testing.T) {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "15", "-1s", "-1d", "1.5d", "d", "1d-1h", "1w", "106752d", "106751d24h"} {
+	for _, text := range []string{"6M", "", "15", "-1s", "-1d", "1.5d", "d", "1d-1h", "1w", "106752d", "106751d24h"} {
 		if got, err := config.ParseDuration(text); err == nil {
 			t.Errorf("%q gives %v", text, got)
 		}

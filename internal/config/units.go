@@ -15,6 +15,10 @@ const Day = 24 * time.Hour
 // if wanted: "15m", "7d", "1d12h". It refuses a negative duration.
 func ParseDuration(text string) (time.Duration, error) {
 	bad := fmt.Errorf("%q is not a duration such as \"30s\", \"15m\" or \"7d\"", text)
+	// Read as minutes, six months would end a key 43,000 times too soon.
+	if strings.HasSuffix(text, "M") {
+		return 0, fmt.Errorf("%q could be minutes or months; write minutes as \"15m\", and months in days", text)
+	}
 	rest := strings.ToLower(text)
 	var total time.Duration
 	if number, after, ok := strings.Cut(rest, "d"); ok {
