@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,10 @@ func Open(fs vfs.FS, path string, cacheBytes int64, logger *slog.Logger) (_ *Dir
 	}
 	d := &Dir{fs: fs, path: path}
 	if d.lock, err = fs.Lock(fs.PathJoin(path, "LOCK")); err != nil {
+		// Only opening the file fails with a path; a lock that is taken does not.
+		if _, unopened := errors.AsType[*os.PathError](err); unopened {
+			return nil, fmt.Errorf("cannot use %s as the data directory: %w", path, err)
+		}
 		return nil, fmt.Errorf("cannot lock %s; is another reckon using it? %w", path, err)
 	}
 	// The journal is made first, so a store without one has lost it. The store
