@@ -22,6 +22,9 @@ type template struct {
 	users          int
 }
 
+// bytes is about what a template takes, with its place in the map.
+func (t *template) bytes() int64 { return int64(80 + len(t.prefix) + len(t.suffix)) }
+
 // names packs the names of records. A packed name starts with a uvarint. If
 // that is odd, the rest of it is a template's id and the number follows;
 // if even, the rest is a length and the name itself follows.
@@ -30,6 +33,7 @@ type names struct {
 	templates  []template
 	byHash     map[uint64]int
 	freeIDs    []int
+	bytes      int64 // of the templates in use
 	candidates [1024]struct{ hash, met uint32 }
 }
 
@@ -66,6 +70,7 @@ func (n *names) intern(prefix, suffix []byte) (id int, ok bool) {
 	}
 	n.templates[id] = template{prefix: string(prefix), suffix: string(suffix), hash: hash}
 	n.byHash[hash] = id
+	n.bytes += n.templates[id].bytes()
 	return id, true
 }
 
@@ -77,6 +82,7 @@ func (n *names) release(packed []byte) {
 	t := &n.templates[lead>>1]
 	if t.users--; t.users == 0 {
 		delete(n.byHash, t.hash)
+		n.bytes -= t.bytes()
 		*t = template{}
 		n.freeIDs = append(n.freeIDs, int(lead>>1))
 	}

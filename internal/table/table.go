@@ -74,7 +74,7 @@ func (t *Table) Len() int64 { return t.cells }
 
 // Bytes returns the memory in use.
 func (t *Table) Bytes() int64 {
-	return int64(t.blocks.inUse)*blockBytes + t.oversizeBytes + t.heapIndexBytes
+	return int64(t.blocks.inUse)*blockBytes + t.oversizeBytes + t.heapIndexBytes + t.names.bytes
 }
 
 // DirtyShare returns the part of the records, by size, that a checkpoint has yet to copy.

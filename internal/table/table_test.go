@@ -45,6 +45,32 @@ func TestNamesThatLookAlikeStayApart(t *testing.T) {
 	}
 }
 
+func TestTemplatesCountAsMemory(t *testing.T) {
+	table := New()
+	defer table.Close()
+	table.MarkComplete()
+	const templates, prefixBytes = 5000, 500
+	name := func(template, n int) string { return fmt.Sprintf("%0*d:%d", prefixBytes, template, n) }
+	for template := range templates {
+		for n := range internAfter {
+			put(table, name(template, n), []byte{1})
+		}
+		for n := range internAfter - 1 {
+			put(table, name(template, n), nil)
+		}
+		table.Compact(0)
+	}
+	if table.Bytes() < templates*prefixBytes {
+		t.Errorf("%d names of over %d bytes are said to take %d", templates, prefixBytes, table.Bytes())
+	}
+	for template := range templates {
+		put(table, name(template, internAfter-1), nil)
+	}
+	if table.names.bytes != 0 {
+		t.Errorf("no name is left, and the templates take %d bytes", table.names.bytes)
+	}
+}
+
 func TestACounterTakesAbout20Bytes(t *testing.T) {
 	table := New()
 	defer table.Close()
