@@ -52,7 +52,9 @@ func (e *engine) Do(ctx context.Context, ops []op.Op, buffered bool) {
 	e.doByClass(ctx, ops[start:])
 }
 
-func isSurvey(code op.Code) bool { return code == op.Scan || code == op.KeyCount || code == op.Top }
+func isSurvey(code op.Code) bool {
+	return code == op.Scan || code == op.KeyCount || code == op.Top || code == op.DumpKeys || code == op.DumpMemories
+}
 
 func isRelayed(o *op.Op) bool { return o.Rule.Class != config.Strong }
 
@@ -150,6 +152,11 @@ func mergeSurvey(o *op.Op, part op.Result) {
 		return
 	}
 	l, limit := o.Listing, int(max(o.Amount, 1))
+	if o.Code == op.DumpKeys || o.Code == op.DumpMemories {
+		page := cell.Page{Cells: l.Cells, Next: cell.Sooner(l.Next, part.Listing.Next)}.Under(part.Listing.Cells, limit)
+		l.Cells, l.Next = page.Cells, page.Next
+		return
+	}
 	l.Entries = append(l.Entries, part.Listing.Entries...)
 	slices.SortFunc(l.Entries, func(a, b op.Entry) int { return cmp.Or(cmp.Compare(b.Value, a.Value), bytes.Compare(a.Name, b.Name)) })
 	if o.Code == op.Scan {

@@ -90,7 +90,9 @@ func (s *Step) hold(request []op.Op) (refused refusal, repeat bool) {
 	}
 	head.State = h.state
 	for i, c := range h.changes() {
-		changes[i].Result = op.Result{Value: c.value}
+		if i < len(changes) { // an imported hold may not fit its fingerprint
+			changes[i].Result = op.Result{Value: c.value}
+		}
 	}
 	return refusal{}, true
 }

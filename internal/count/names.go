@@ -24,7 +24,9 @@ type childSort byte
 
 // Under a key's incarnation.
 const (
+	childBaseline childSort = 'b' // field, if any
 	childEntry    childSort = 'e' // field or member
+	childLoadedBy childSort = 'a'
 	childSubject  childSort = 'f' // field
 	childReserved childSort = 'r' // field, if any
 	childSketch   childSort = 's'
@@ -37,6 +39,10 @@ const (
 	childDaySketch childSort = 'v' // date, or allTime
 	childVisitor   childSort = 'x' // visitor's hash
 	childGaps      childSort = 'g' // date, or allTime
+
+	// These are the part of a day's or an hour's total that came from an export.
+	childLoadedDay  childSort = 'D' // date
+	childLoadedHour childSort = 'H' // Unix minute
 )
 
 type lapsingSort byte

@@ -75,6 +75,9 @@ func (s *Step) recall(request []op.Op) (refused refusal, repeat bool) {
 		return memory.refusal(request), true
 	}
 	for i := range request {
+		if len(memory) == 0 { // only an imported memory can fail to fit its fingerprint
+			return idReused(&request[0]), true
+		}
 		o := &request[i]
 		o.Result = op.Result{}
 		unpack(memory.byte(), &o.Found, &o.Changed)
@@ -122,7 +125,7 @@ func (s *Step) rememberRefusal(request []op.Op, refused refusal) {
 }
 
 func (r *reader) refusal(request []op.Op) refusal {
-	index := int(r.uvarint())
+	index := int(min(r.uvarint(), uint64(len(request)-1)))
 	var isBreach, isMax bool
 	if unpack(r.byte(), &isBreach, &isMax); isBreach {
 		b := op.Breach{IsMax: isMax, Bound: r.varint(), Value: r.varint(), Wanted: r.varint(), Reserved: r.varint()}

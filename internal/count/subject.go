@@ -54,9 +54,12 @@ func (s *Step) ensureSubject(k *key, at spot) uint64 {
 	return subject
 }
 
-// forgetField ends the rank, the visitors and the history of a field that is being deleted.
+// forgetField ends the rank, the baseline, the visitors and the history of a field that is being deleted.
 func (s *Step) forgetField(k *key, at spot, value int64) {
 	s.putRank(k.rule, owner{k.text(), at}, allTime, value, nil)
+	if k.incarnation != 0 && len(s.cells.Get(s.childName(k.incarnation, childBaseline, at.name))) > 0 {
+		s.cells.Put(s.childName(k.incarnation, childBaseline, at.name), nil)
+	}
 	if subject := s.subject(k, at); subject != 0 {
 		s.cells.Put(s.childName(k.incarnation, childSubject, at.name), nil)
 		s.fileOrphans(subject, owner{k.text(), at})
@@ -79,6 +82,8 @@ func (s *Step) age(subject uint64, of owner) (deleted int) {
 		{childGaps, uint32(oldestKept(today, rule.KeepVisitors))},
 		{childDay, uint32(oldestKept(today, rule.KeepHistory))},
 		{childHour, minuteOf(s.config.Calendar.Start(oldestKept(today, rule.KeepHours())))},
+		{childLoadedDay, uint32(oldestKept(today, rule.KeepHistory))},
+		{childLoadedHour, minuteOf(s.config.Calendar.Start(oldestKept(today, rule.KeepHours())))},
 	} {
 		next := bytes.Clone(s.datedName(subject, old.sort, uint32(allTime)+1))
 		end := bytes.Clone(s.datedName(subject, old.sort, old.before))

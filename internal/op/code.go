@@ -62,6 +62,16 @@ const (
 	// Reserve is one change of a Hold: Amount, within Min and Max. It gives the
 	// Value that the counter then shows.
 	Reserve
+	// Baseline makes Amount the imported part of a counter or a field, under what
+	// has been counted. It lowers that part only with Lower. With ExpiresAt a
+	// change also sets the key's expiry. It gives Value, Changed, and Found if
+	// there was a baseline, with Prior.
+	Baseline
+	// Load merges the count.Fact in Visitor into a key of Kind; a repeat changes
+	// nothing. It takes the flags of Baseline. With IfAbsent it spares a key that
+	// no Load with the same Expected has made. It gives Changed, or Found if it
+	// passed over a fact that would have changed something.
+	Load
 )
 
 // The writes that name no key of their own. Their IDs are unique to the server.
@@ -81,6 +91,8 @@ const (
 	// Note keeps the bytes of Visitor under ID for Expiry milliseconds. Notes are
 	// for whoever runs the ledger, to be stored atomically with the counts.
 	Note
+	// LoadMemory is Load for a hold, or for the id of an atomic batch.
+	LoadMemory
 
 	firstKeylessWrite Code = 32
 )
@@ -134,6 +146,13 @@ const (
 	// History gives Points, a day each or with Amount StepHour an hour each, From
 	// one date To another, as for Visitors. Kind Any takes a counter or a set.
 	History
+	// Dump gives some of a key's facts, from Field on, as a count.Piece in Bytes
+	// and, unless it reached the end, the Field to go on from as Next.
+	Dump
+	// TryBaseline gives what Baseline would, and changes nothing. It is a unit by itself.
+	TryBaseline
+	// TryLoad is the same for Load.
+	TryLoad
 
 	firstRead Code = 64
 )
@@ -159,6 +178,12 @@ const (
 	ReadNote
 	// Due gives as Value when a Sweep from Field on will next have work, and Found if it ever will.
 	Due
+	// DumpKeys is Scan, but gives Cells: each key with its Dump if that is small.
+	DumpKeys
+	// DumpMemories is DumpKeys for holds and request ids. It sees them only once they have been checkpointed.
+	DumpMemories
+	// TryLoadMemory is TryLoad for LoadMemory.
+	TryLoadMemory
 
 	firstKeylessRead Code = 96
 )

@@ -56,6 +56,8 @@ const (
 	// Digested says that a View's Visitor, or the Field of an Insert into a
 	// Sketch, has been replaced by its hashes.
 	Digested
+	// Lower lets Baseline and Load take back some of what an earlier one brought.
+	Lower
 )
 
 // Has reports whether any of the given flags is set.

@@ -1,6 +1,10 @@
 package op
 
-import "time"
+import (
+	"time"
+
+	"github.com/reckon/reckon/internal/cell"
+)
 
 // NoExpiry is what Inspect gives for a key that does not expire.
 const NoExpiry = -1
@@ -44,6 +48,7 @@ type Listing struct {
 	Entries []Entry
 	Points  []Point
 	Holds   []HoldRecord
+	Cells   []cell.Cell
 	Next    []byte
 	Bytes   []byte
 }
