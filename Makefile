@@ -1,16 +1,19 @@
 # make build   bin/reckon
 # make test    everything that CI runs; installs missing servers, clients and linters under .tools
+# make test-all  those tests, and the slow ones: MySQL, Redis Sentinel and Cluster, long fault runs
+# make cluster Kafka, Redis, a database and two nodes on loopback; DATABASE=mariadb or mysql for another
 # make lint    the linters alone
 # make fuzz    each fuzz target for FUZZTIME
 # make bench   reckon against Redis and Valkey; ROWS=1,2 picks rows, and BENCHFLAGS=-help lists the rest
 
 FUZZTIME ?= 10s
+DATABASE ?= postgres
 
 # With its default shell, make 3.81 looks programs up on the PATH that it started with.
 SHELL := bash
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build test lint cross fuzz bench servers
+.PHONY: build test test-all cluster lint cross fuzz bench servers
 .NOTPARALLEL:
 
 build:
@@ -20,9 +23,18 @@ test: servers lint cross
 	go test -tags external ./...
 	go test -race . ./embedded/... ./internal/...
 
+test-all: servers
+	scripts/tools.sh mysql
+	go test -tags external,all -timeout 40m ./...
+
+cluster:
+	@scripts/tools.sh redis $(DATABASE)
+	@scripts/kafka.sh
+	@go run ./test/devcluster -database $(DATABASE)
+
 lint:
 	scripts/tools.sh golangci-lint shellcheck
-	go vet -tags external ./...
+	go vet -tags external,all ./...
 	golangci-lint run
 	shellcheck .ci/run scripts/*.sh
 	$(MAKE) -C test/clients install lint
@@ -39,4 +51,5 @@ bench: servers
 	@go run ./bench $(if $(ROWS),-rows $(ROWS)) $(BENCHFLAGS)
 
 servers:
-	@scripts/tools.sh redis valkey
+	@scripts/tools.sh redis valkey mariadb postgres
+	@scripts/kafka.sh

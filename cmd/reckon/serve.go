@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,12 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"sync"
+	"slices"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/internal/clustered"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/front/httpapi"
 	"github.com/reckon/reckon/internal/front/resp"
@@ -22,21 +23,13 @@ import (
 	"github.com/reckon/reckon/internal/version"
 )
 
-const (
-	defaultRESPAddress = "127.0.0.1:7379"
-	defaultHTTPAddress = "127.0.0.1:7380"
-
-	// drainTimeout is how long requests under way may take to finish. It leaves
-	// most of a supervisor's usual ten seconds for the flush.
-	drainTimeout = 3 * time.Second
-)
-
 type serveOptions struct {
 	config, data        string
 	resp, http, profile string
 	token               string
 	maxMemory           byteSize
 	maxConnections      int
+	cluster             clusterFlags
 }
 
 func newServeCommand() *cobra.Command {
@@ -46,11 +39,14 @@ func newServeCommand() *cobra.Command {
 		Short: "Run a server",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// An unset shell variable must not quietly drop the rules or the token.
-			for name, value := range givenFlags(cmd.Flags(), "config", "data", "resp", "http", "token") {
+			// An unset shell variable must not quietly drop the rules, the token or the cluster.
+			for name, value := range givenFlags(cmd.Flags(), "config", "data", "resp", "http", "token", "kafka", "redis", "sql") {
 				if value == "" {
 					return exitf(exitUsage, "--%s is empty", name)
 				}
+			}
+			if err := options.cluster.check(cmd.Flags()); err != nil {
+				return err
 			}
 			// The signals stay caught to the end, so that a second one cannot cut the flush short.
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -69,29 +65,17 @@ func newServeCommand() *cobra.Command {
 	flags.IntVar(&options.maxConnections, "max-connections", httpapi.DefaultMaxConnections, "most open connections on each port")
 	flags.StringVar(&options.profile, "profile", "", "loopback `address` for Go's profiler; off by default")
 	allowEnvironment(flags, "config", "data", "resp", "http", "token", "max-memory", "max-connections", "profile")
+	options.cluster.declare(flags)
 	return cmd
-}
-
-// A server is a front, or the profiler.
-type server interface {
-	Serve(net.Listener) error
-	Shutdown(context.Context) error
-}
-
-// A port is an address to listen on, named after its flag.
-type port struct {
-	name     string
-	address  *net.TCPAddr
-	listener net.Listener
 }
 
 func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) error {
 	// Whatever can be refused is refused before the data directory is touched.
-	ports, err := options.check()
-	if err != nil {
+	ports, err := options.ports()
+	if err = cmp.Or(options.check(), err); err != nil {
 		return err
 	}
-	rules := config.Default()
+	var rules *config.Config
 	if options.config != "" {
 		if rules, err = config.Load(options.config); err != nil {
 			return exitError{err, exitUsage}
@@ -106,9 +90,7 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 		bound = append(bound, p.name, p.listener.Addr().String())
 	}
 
-	n, err := standalone.Open(standalone.Options{
-		Dir: options.data, Config: rules, MaxMemory: int64(options.maxMemory), Logger: logger, OwnsProcess: true,
-	})
+	n, about, err := options.open(ctx, rules, logger)
 	if err != nil {
 		return err
 	}
@@ -118,7 +100,7 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	})
 	servers := map[string]server{"resp": respServer, "http": httpServer, "profile": newProfiler()}
 
-	logger.Info("ready", append(bound, "data", options.data, "version", version.String())...)
+	logger.Info("ready", slices.Concat(bound, about, []any{"version", version.String()})...)
 	err = errors.Join(runServers(ctx, ports, servers, logger), n.Close())
 	if err == nil {
 		logger.Info("stopped")
@@ -126,60 +108,25 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	return err
 }
 
-// runServers serves until ctx ends or a server fails, and then shuts them all down.
-func runServers(ctx context.Context, ports []*port, servers map[string]server, logger *slog.Logger) (err error) {
-	ended := make(chan error, len(ports))
-	for _, p := range ports {
-		go func() { ended <- fmt.Errorf("serving --%s: %w", p.name, servers[p.name].Serve(p.listener)) }()
+// open returns the node that the options ask for, and what to log of it. A nil config is no file.
+func (o *serveOptions) open(ctx context.Context, rules *config.Config, logger *slog.Logger) (n *node.Node, about []any, err error) {
+	if o.cluster.wanted() {
+		settings := o.cluster.Options
+		settings.Config, settings.MaxMemory, settings.Logger = rules, int64(o.maxMemory), logger
+		n, err = clustered.Open(ctx, settings)
+		return n, []any{"role", settings.Role}, err
 	}
-	select {
-	case <-ctx.Done():
-	case err = <-ended:
-	}
-
-	logger.Info("stopping")
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cancel()
-	var draining sync.WaitGroup
-	for _, p := range ports {
-		draining.Go(func() {
-			if err := servers[p.name].Shutdown(drain); err != nil {
-				logger.Warn("cut connections that were still busy", "port", p.name, "error", err)
-			}
-		})
-	}
-	draining.Wait()
-	return err
+	n, err = standalone.Open(standalone.Options{Dir: o.data, Config: rules, MaxMemory: int64(o.maxMemory), Logger: logger, OwnsProcess: true})
+	return n, []any{"data", o.data}, err
 }
 
-// check refuses unsafe or senseless options, and returns the ports to listen on.
-func (o *serveOptions) check() ([]*port, error) {
+// check refuses senseless options.
+func (o *serveOptions) check() error {
 	if o.maxConnections < 1 {
-		return nil, exitf(exitUsage, "--max-connections must be at least 1")
+		return exitf(exitUsage, "--max-connections must be at least 1")
 	}
 	if least := byteSize(node.MinMemory); o.maxMemory != 0 && o.maxMemory < least {
-		return nil, exitf(exitUsage, "--max-memory is %s, but must be at least %s", &o.maxMemory, &least)
+		return exitf(exitUsage, "--max-memory is %s, but must be at least %s", &o.maxMemory, &least)
 	}
-	if err := checkToken(o.token); err != nil {
-		return nil, err
-	}
-	var ports []*port
-	for _, flag := range []struct{ name, address string }{{"resp", o.resp}, {"http", o.http}, {"profile", o.profile}} {
-		if flag.address == "" {
-			continue
-		}
-		// The resolved address is both checked and bound, so a name cannot change in between.
-		address, err := net.ResolveTCPAddr("tcp", flag.address)
-		switch {
-		case err != nil:
-			return nil, exitf(exitUsage, "--%s %q is not a known host and a port, such as %s", flag.name, flag.address, defaultHTTPAddress)
-		case address.IP.IsLoopback():
-		case flag.name == "profile":
-			return nil, exitf(exitUsage, "--profile %s is not a loopback address, and the profiler asks for no token", flag.address)
-		case o.token == "":
-			return nil, exitf(exitUsage, "--%s %s is not a loopback address, so it needs --token or RECKON_TOKEN", flag.name, flag.address)
-		}
-		ports = append(ports, &port{name: flag.name, address: address})
-	}
-	return ports, nil
+	return checkToken(o.token)
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/node"
 )
 
 type serverStatus struct {
@@ -25,6 +27,7 @@ type serverStatus struct {
 	DiskFreeBytes    int64     `json:"disk_free_bytes"`
 	HTTPConnections  int64     `json:"http_connections"`
 	RESPConnections  int64     `json:"resp_connections"`
+	node.Pipeline
 }
 
 func newStatusCommand() *cobra.Command {
@@ -48,9 +51,7 @@ func newStatusCommand() *cobra.Command {
 }
 
 func (s *serverStatus) print(out io.Writer) {
-	row := func(name, format string, args ...any) {
-		fmt.Fprintf(out, "%-12s %s\n", name, fmt.Sprintf(format, args...))
-	}
+	row := rows{out}.row
 	state, checkpoint := "ready", "no checkpoint since the start"
 	if !s.Ready {
 		state = "refusing writes"
@@ -65,6 +66,20 @@ func (s *serverStatus) print(out io.Writer) {
 	row("ops", "%s writes, %s reads, %s refused", humanize.Comma(s.Writes), humanize.Comma(s.Reads), humanize.Comma(s.Refused))
 	row("connections", "%d RESP, %d HTTP", s.RESPConnections, s.HTTPConnections)
 	row("memory", "%s of %s", humanize.IBytes(s.MemoryBytes), humanize.IBytes(s.MemoryLimitBytes))
+	if r := s.Relay; r != nil {
+		row("buffer", "%s writes unsent, the oldest for %v", humanize.Comma(r.Unsent), time.Duration(r.OldestUnsentMillis)*time.Millisecond)
+	}
+	if s.Cluster != nil {
+		rows{out}.cluster(s.Cluster)
+		return
+	}
 	row("journal", "%s, %s", humanize.IBytes(s.JournalBytes), checkpoint)
 	row("disk", "%s free", humanize.IBytes(uint64(s.DiskFreeBytes)))
+}
+
+// rows prints a name and its text to a line.
+type rows struct{ io.Writer }
+
+func (r rows) row(name, format string, args ...any) {
+	fmt.Fprintf(r, "%-12s %s\n", name, fmt.Sprintf(format, args...))
 }

@@ -50,8 +50,9 @@ const (
 // Options say which cluster to join and how. Kafka, Redis and SQL are required.
 type Options struct {
 	Kafka, Redis, SQL string
-	Config            *config.Config
-	Role              Role
+	// Config, if nil, is the one that the cluster has stored, and in a new one makes every key strong.
+	Config *config.Config
+	Role   Role
 	// Partitions matters only to the first start of a cluster, which makes the topic.
 	Partitions int
 	// MaxMemory is the memory that the process plans with, as for a single node.
@@ -80,34 +81,40 @@ type engine struct {
 
 	// refusal, once set, is the answer to every request.
 	refusal atomic.Pointer[op.Error]
+	// seen is the cluster as of the last survey.
+	seen atomic.Pointer[survey]
 }
 
 // Open joins a cluster, and sets it up if it is new. It needs all three servers to be up.
-func Open(ctx context.Context, options Options) (_ *node.Node, err error) {
+func Open(ctx context.Context, options Options) (*node.Node, error) {
+	e, err := connect(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if err = e.db.Exclusively(ctx, e.join); err == nil {
+		e.tiers, err = newTiers(ctx, e)
+	}
+	if err != nil {
+		return nil, errors.Join(err, e.disconnect())
+	}
+	e.start(ctx)
+	return node.New(e, e.options.Config), nil
+}
+
+// connect returns an engine that has its log and its database, and knows nothing of the cluster yet.
+func connect(ctx context.Context, options Options) (_ *engine, err error) {
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname() // only a label
 	e := &engine{options: options, name: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:4]))}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, e.disconnect())
-		}
-	}()
 	if e.log, err = kafka.Open(kafka.Options{Address: options.Kafka, Logger: options.Logger}); err != nil {
 		return nil, err
 	}
 	if e.db, err = sql.Open(ctx, sql.Options{URL: options.SQL, Logger: options.Logger, Counter: count.CounterIn}); err != nil {
-		return nil, err
+		return nil, errors.Join(err, e.disconnect())
 	}
-	if err := e.db.Exclusively(ctx, e.join); err != nil {
-		return nil, err
-	}
-	if e.tiers, err = newTiers(ctx, e); err != nil {
-		return nil, err
-	}
-	e.start(ctx)
-	return node.New(e, options.Config), nil
+	return e, nil
 }
 
 // complete fills in the defaults, and refuses what makes no sense.
@@ -119,7 +126,7 @@ func (o *Options) complete() (err error) {
 		}
 	}
 	o.Role, o.Partitions = cmp.Or(o.Role, RoleAll), cmp.Or(o.Partitions, DefaultPartitions)
-	o.Config, o.Logger = cmp.Or(o.Config, config.Default()), cmp.Or(o.Logger, slog.Default())
+	o.Logger = cmp.Or(o.Logger, slog.Default())
 	switch {
 	case missing != nil:
 		return fmt.Errorf("a cluster needs kafka, redis and sql, and has no address for %s", strings.Join(missing, " or "))
@@ -149,10 +156,9 @@ func (e *engine) start(ctx context.Context) {
 	}
 	if !e.relaying {
 		logger.Warn(`every key is strong, so all counting is in SQL and neither Kafka nor Redis is used; `+
-			`for views and clicks, add a rule to the config`, "rule", `[[rule]] prefix = "video:", class = "buffered"`)
-		return
+			`for views and clicks, add a rule to the config`, "rule", `[[rule]] prefix = 'video:' class = 'buffered'`)
 	}
-	if e.options.Role != RoleNode {
+	if e.relaying && e.options.Role != RoleNode {
 		e.workers.Every(0, "join the workers", func(ctx context.Context) (time.Duration, error) {
 			return time.Second, e.log.Share(ctx, e.name, func(ctx context.Context, partition int) {
 				if partition < e.instance.Partitions { // any added to the topic since have no keys
@@ -161,7 +167,10 @@ func (e *engine) start(ctx context.Context) {
 			})
 		})
 	}
-	e.tiers.awaitWorkers(ctx)
+	if e.relaying {
+		e.tiers.awaitWorkers(ctx)
+	}
+	e.startSurveys(ctx)
 }
 
 func (e *engine) keeperOf(space sql.Space) *strong.Keeper {

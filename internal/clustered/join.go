@@ -58,7 +58,7 @@ func (e *engine) identify(ctx context.Context) error {
 		instance = sql.Instance{ID: hex.EncodeToString(topic.ID[:]), Partitions: topic.Partitions, Topic: topic.ID, Changing: true}
 	case !exists || topic.ID != instance.Topic:
 		return fmt.Errorf("the database belongs to the cluster %s, whose topic is not on this Kafka: "+
-			"one of the two addresses is wrong, or the topic has been deleted", instance.ID)
+			"one of the two addresses is wrong, or the topic has been deleted. If it is lost for good, see reckon replace-log --help", instance.ID)
 	}
 	e.instance = instance
 	e.log.Expect(instance.Topic)
@@ -74,8 +74,8 @@ func (e *engine) claimTopic(ctx context.Context) (kafka.Topic, error) {
 	}
 	used, err := e.topicIsUsed(ctx)
 	if used {
-		return topic, fmt.Errorf("the database is empty, but the topic %q already belongs to a cluster: "+
-			"the database's address is wrong, or a second cluster needs a topic of its own", topic.Name)
+		return topic, fmt.Errorf("the topic %q is in use, and the database knows nothing of it: "+
+			"one of the two addresses is wrong, or a second cluster needs a topic of its own", topic.Name)
 	}
 	return topic, err
 }

@@ -2,6 +2,7 @@ package clustered
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -24,15 +25,20 @@ import (
 
 // agreeOnRules makes the node's rules the cluster's, unless another process is still running with others.
 func (e *engine) agreeOnRules(ctx context.Context) error {
+	stored, err := e.storedRules()
+	if err != nil {
+		return err
+	}
+	e.options.Config = cmp.Or(e.options.Config, stored)
 	// A change that was cut short has been drained already, but may have left keys anywhere.
 	moving := e.instance.Changing
 	if !e.instance.Changing {
-		stored, err := config.Decode(e.instance.Rules)
-		if err != nil || bytes.Equal(stored.Encode(), e.options.Config.Encode()) {
-			return err
+		if bytes.Equal(stored.Encode(), e.options.Config.Encode()) {
+			return nil
 		}
-		if err := e.awaitAlone(ctx, stored); err != nil {
-			return err
+		if err := e.awaitAlone(ctx); err != nil {
+			return fmt.Errorf("the config is not the cluster's: %s. To change it, stop every process that has the old one; "+
+				"the first to start with the new one then applies the rest of the log and stores it: %w", difference(stored, e.options.Config), err)
 		}
 		e.options.Logger.Info("changing the cluster's rules", "difference", difference(stored, e.options.Config))
 		if err := e.drain(ctx, stored); err != nil {
@@ -46,21 +52,22 @@ func (e *engine) agreeOnRules(ctx context.Context) error {
 	return nil
 }
 
+func (e *engine) storedRules() (*config.Config, error) {
+	if len(e.instance.Rules) == 0 {
+		return config.Default(), nil
+	}
+	return config.Decode(e.instance.Rules)
+}
+
 // awaitAlone gives processes that have just been killed the time to be missed.
-func (e *engine) awaitAlone(ctx context.Context, stored *config.Config) error {
+func (e *engine) awaitAlone(ctx context.Context) error {
 	for deadline := time.Now().Add(missedAfter + announceInterval); ; upkeep.Sleep(ctx, announceInterval/4) {
-		others, err := e.db.Nodes(ctx, missedAfter)
+		others, err := e.processes(ctx)
 		if err != nil || len(others) == 0 {
 			return err
 		}
 		if time.Now().After(deadline) {
-			var names []string
-			for _, other := range others {
-				names = append(names, other.ID)
-			}
-			return fmt.Errorf("the config is not the cluster's (%s). To change it, stop every process that has the old one (%s); "+
-				"the first to start with the new one then applies the rest of the log and stores it",
-				difference(stored, e.options.Config), strings.Join(names, ", "))
+			return fmt.Errorf("still running: %s", strings.Join(others, ", "))
 		}
 	}
 }

@@ -2,14 +2,40 @@ package clustered
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/reckon/reckon/internal/node"
 )
 
+// Status joins this process's own figures to the last survey of the cluster.
 func (e *engine) Status() node.Status {
-	stats := e.relay.Stats()
-	status := node.Status{MemoryBytes: stats.MemoryBytes, MemoryLimitBytes: e.options.MaxMemory}
-	if problem := cmp.Or(e.refusal.Load(), stats.Problem); problem != nil {
+	seen, relayed := e.seen.Load(), e.relay.Stats()
+	cluster := seen.ClusterStatus
+	cluster.Redis.Hits, cluster.SQL.Hits = int64(e.tiers.fromRedis.Load()), int64(e.tiers.fromSQL.Load())
+	cluster.Partitions = slices.Clone(cluster.Partitions)
+	status := node.Status{Keys: seen.keys, MemoryBytes: relayed.MemoryBytes, MemoryLimitBytes: e.options.MaxMemory}
+	status.Cluster, status.Relay = &cluster, &node.RelayStatus{
+		Unsent: int64(relayed.Unsent), OldestUnsentMillis: relayed.OldestUnsent.Milliseconds(), Unapplied: int64(relayed.Unapplied),
+		Hits: int64(relayed.Hits), Misses: int64(relayed.Misses),
+	}
+
+	ledgers, problems := e.worker.Stats()
+	for _, l := range ledgers {
+		status.MemoryBytes += l.MemoryBytes
+		status.CellsInMemory += l.Cells
+		status.CellsLoaded += l.Loaded
+		status.CellsEvicted += l.Evicted
+		status.Checkpoints += l.Checkpoints
+		if l.LastCheckpoint.After(status.LastCheckpoint) {
+			status.LastCheckpoint = l.LastCheckpoint
+		}
+	}
+	for partition, problem := range problems {
+		cluster.Partitions[partition].Problem = problem
+	}
+	// An outage of a shared server leaves the node ready: every node would fail
+	// the check at once, and take with it all that still works.
+	if problem := cmp.Or(e.refusal.Load(), relayed.Problem); problem != nil {
 		status.Problem = problem.Detail
 	}
 	return status

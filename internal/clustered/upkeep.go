@@ -50,6 +50,15 @@ func (e *engine) announce(ctx context.Context) error {
 	return e.db.Announce(ctx, sql.Node{ID: e.name, Description: string(e.options.Role), Rules: e.instance.RulesVersion})
 }
 
+// processes names those that are running.
+func (e *engine) processes(ctx context.Context) (names []string, err error) {
+	nodes, err := e.db.Nodes(ctx, missedAfter)
+	for _, n := range nodes {
+		names = append(names, n.ID)
+	}
+	return names, err
+}
+
 // checkIn stops the node if the rules have changed while it was frozen or cut off.
 func (e *engine) checkIn(ctx context.Context) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, missedAfter)

@@ -25,6 +25,8 @@ type Status struct {
 	Checkpoints    uint64
 	LastCheckpoint time.Time // zero before the first
 	DiskFreeBytes  int64
+
+	Pipeline
 }
 
 // Status returns the node's present state. It does not wait for a disk or a server.

@@ -50,33 +50,41 @@ func cannot(c call) error { return fmt.Errorf("cannot make the call %v, and lack
 
 func TestContract(t *testing.T) {
 	for dir := range directives {
-		paths, err := filepath.Glob(filepath.Join("testdata", dir, "*.txt"))
-		if len(paths) == 0 || !slices.ContainsFunc(modes, func(m mode) bool { return slices.Contains(m.plays, dir) }) {
-			t.Fatalf("%s has no transcripts, or no mode that plays them: %v", dir, err)
+		if !slices.ContainsFunc(modes, func(m mode) bool { return slices.Contains(m.plays, dir) }) {
+			t.Fatalf("no mode plays the transcripts in %s", dir)
 		}
-		for _, path := range paths {
-			script := readTranscript(t, path)
-			for _, mode := range modes {
-				if slices.Contains(mode.plays, dir) {
-					playEveryWay(t, dir+"/"+strings.TrimSuffix(filepath.Base(path), ".txt"), script, mode)
+	}
+	for _, mode := range modes {
+		play(t, mode)
+	}
+}
+
+// play plays a mode's transcripts through each front, for each class.
+func play(t *testing.T, mode mode) {
+	for _, dir := range mode.plays {
+		paths, err := filepath.Glob(filepath.Join("testdata", dir, "*.txt"))
+		if len(paths) == 0 {
+			t.Fatalf("%s has no transcripts: %v", dir, err)
+		}
+		for i, path := range paths {
+			script, name := readTranscript(t, path), dir+"/"+strings.TrimSuffix(filepath.Base(path), ".txt")
+			for j, class := range script.classes {
+				for k, front := range mode.fronts {
+					if !mode.takesTurns || k == (i+j)%len(mode.fronts) {
+						t.Run(strings.Join([]string{name, mode.name, front, class}, "/"), func(t *testing.T) { playOneWay(t, script, mode, front, class) })
+					}
 				}
 			}
 		}
 	}
 }
 
-func playEveryWay(t *testing.T, name string, script transcript, mode mode) {
-	for _, front := range mode.fronts {
-		for _, class := range script.classes {
-			t.Run(strings.Join([]string{name, mode.name, front, class}, "/"), func(t *testing.T) {
-				t.Parallel()
-				p := newPlayer(t, script, mode, front, class)
-				for _, l := range script.lines {
-					if err := p.play(l); err != nil {
-						t.Fatalf("%s: %v", l.where, err)
-					}
-				}
-			})
+func playOneWay(t *testing.T, script transcript, mode mode, front, class string) {
+	t.Parallel()
+	p := newPlayer(t, script, mode, front, class)
+	for _, l := range script.lines {
+		if err := p.play(l); err != nil {
+			t.Fatalf("%s: %v", l.where, err)
 		}
 	}
 }

@@ -36,12 +36,21 @@ type mode struct {
 	fronts []string
 	plays  []string // directories of transcripts
 	deploy func(*testing.T) deployment
+	// takesTurns plays each case through just one of the fronts, for a mode that is slow to deploy.
+	takesTurns bool
 }
 
+// modes are those that need only Go.
 var modes = []mode{
-	{"server", []string{"resp2", "resp3", "http", "command line"}, []string{running, restart}, func(t *testing.T) deployment { return &server{t: t} }},
-	{"embedded", []string{"go", "go handles"}, []string{running, restart}, func(t *testing.T) deployment { return &library{t: t, dir: t.TempDir()} }},
-	{"stepped", []string{"resp3", "http", "go"}, []string{clock}, newStepped},
+	{
+		name: "server", fronts: []string{"resp2", "resp3", "http", "command line"}, plays: []string{running, restart},
+		deploy: func(t *testing.T) deployment { return &server{t: t} },
+	},
+	{
+		name: "embedded", fronts: []string{"go", "go handles"}, plays: []string{running, restart},
+		deploy: func(t *testing.T) deployment { return &library{t: t, dir: t.TempDir()} },
+	},
+	{name: "stepped", fronts: []string{"resp3", "http", "go"}, plays: []string{clock}, deploy: newStepped},
 }
 
 type fronts map[string]front
@@ -62,11 +71,15 @@ func (s *server) start(config string) {
 		s.process.Options.Config = config
 		must(s.t, s.process.Restart())
 	}
-	s.fronts = fronts{
-		"resp2":        respFront(s.t, s.process.RESP, 2),
-		"resp3":        respFront(s.t, s.process.RESP, 3),
-		"http":         httpFront(s.process.URL()),
-		"command line": commandFront(s.process.URL()),
+	s.fronts = frontsOf(s.t, s.process)
+}
+
+func frontsOf(t *testing.T, process *harness.Server) fronts {
+	return fronts{
+		"resp2":        respFront(t, process.RESP, 2),
+		"resp3":        respFront(t, process.RESP, 3),
+		"http":         httpFront(process.URL()),
+		"command line": commandFront(process.URL()),
 	}
 }
 

@@ -53,7 +53,10 @@ func (s *Server) Restart() error {
 }
 
 func (s *Server) start() error {
-	args := []string{"serve", "--data", s.Data, "--resp", "127.0.0.1:0", "--http", "127.0.0.1:0"}
+	args := []string{"serve", "--resp", "127.0.0.1:0", "--http", "127.0.0.1:0"}
+	if !slices.Contains(s.Options.Flags, "--sql") {
+		args = append(args, "--data", s.Data)
+	}
 	if s.Options.Config != "" {
 		config := filepath.Join(s.dir, "reckon.toml")
 		if err := os.WriteFile(config, []byte(s.Options.Config), 0o600); err != nil {

@@ -16,7 +16,7 @@ func (s *Server) batch(x *exchange) *op.Error {
 		return err
 	}
 
-	s.node.Do(x.request.Context(), x.ops)
+	s.run(x)
 	rest := x.ops
 	if atomic {
 		rest = rest[1:]

@@ -57,7 +57,7 @@ func (s *Server) counts(x *exchange) *op.Error {
 		flags |= op.Joined
 	}
 
-	s.node.Do(x.request.Context(), x.ops)
+	s.run(x)
 	x.reply.raw(`{"counts":[`)
 	for i := range x.ops {
 		o := &x.ops[i]
@@ -86,5 +86,5 @@ func (r *reply) count(o *op.Op) {
 	if o.Flags.Has(op.WithMember) {
 		r.raw(`,"has_member":`).boolean(o.HasMember)
 	}
-	r.raw("}")
+	r.staleness(&o.Result).raw("}")
 }

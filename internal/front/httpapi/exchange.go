@@ -47,6 +47,14 @@ func (x *exchange) recycle() bool {
 	return true
 }
 
+// run runs x's ops. Unlike RESP's, these replies can say that a value is stale or not known.
+func (s *Server) run(x *exchange) {
+	for i := range x.ops {
+		x.ops[i].Flags |= op.Lenient
+	}
+	s.node.Do(x.request.Context(), x.ops)
+}
+
 func (x *exchange) sendJSON() *op.Error {
 	if x.reply.err != nil {
 		return x.reply.err

@@ -2,6 +2,8 @@ package httpapi
 
 import (
 	"net/http"
+	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -33,7 +35,7 @@ func newMetrics(look func() snapshot) *metrics {
 	registry.MustRegister(
 		m.latency,
 		m.problems,
-		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { look().collect(out) }),
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collector(out).node(look()) }),
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
@@ -46,26 +48,53 @@ func (m *metrics) serve(x *exchange) *op.Error {
 	return nil
 }
 
-func (s snapshot) collect(out chan<- prometheus.Metric) {
-	emit := func(name, help string, kind prometheus.ValueType, value int64, labels prometheus.Labels) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("reckon_"+name, help, nil, labels), kind, float64(value))
+// A collector takes the metrics of one scrape.
+type collector chan<- prometheus.Metric
+
+// emit takes its labels as names and values in turn.
+func (c collector) emit(kind prometheus.ValueType, name, help string, value float64, labels []string) {
+	named := prometheus.Labels{}
+	for pair := range slices.Chunk(labels, 2) {
+		named[pair[0]] = pair[1]
 	}
+	c <- prometheus.MustNewConstMetric(prometheus.NewDesc("reckon_"+name, help, nil, named), kind, value)
+}
+
+func (c collector) level(name, help string, value int64, labels ...string) {
+	c.emit(prometheus.GaugeValue, name, help, float64(value), labels)
+}
+
+func (c collector) total(name, help string, value int64, labels ...string) {
+	c.emit(prometheus.CounterValue, name+"_total", help, float64(value), labels)
+}
+
+func (c collector) flag(name, help string, on bool, labels ...string) {
+	var value int64
+	if on {
+		value = 1
+	}
+	c.level(name, help, value, labels...)
+}
+
+func (c collector) duration(name, help string, millis int64, labels ...string) {
+	c.emit(prometheus.GaugeValue, name+"_seconds", help, float64(millis)/1000, labels)
+}
+
+// moment gives 0 for the zero time.
+func (c collector) moment(name, help string, t time.Time, labels ...string) {
+	c.level(name+"_timestamp_seconds", help, max(t.Unix(), 0), labels...)
+}
+
+func (c collector) node(s snapshot) {
 	for _, f := range s.figures() {
 		if f.total {
-			emit(f.name+"_total", f.help, prometheus.CounterValue, f.value, nil)
+			c.total(f.name, f.help, f.value)
 		} else {
-			emit(f.name, f.help, prometheus.GaugeValue, f.value, nil)
+			c.level(f.name, f.help, f.value)
 		}
 	}
-
-	var ready, lastCheckpoint int64
-	if s.Problem == "" {
-		ready = 1
-	}
-	if !s.LastCheckpoint.IsZero() {
-		lastCheckpoint = s.LastCheckpoint.Unix()
-	}
-	emit("ready", "1 if the node takes writes, otherwise 0.", prometheus.GaugeValue, ready, nil)
-	emit("last_checkpoint_timestamp_seconds", "When the last checkpoint ended; 0 before the first.", prometheus.GaugeValue, lastCheckpoint, nil)
-	emit("build_info", "Always 1, labelled with the version.", prometheus.GaugeValue, 1, prometheus.Labels{"version": version.String()})
+	c.flag("ready", "1 if the node takes writes, otherwise 0.", s.Problem == "")
+	c.moment("last_checkpoint", "When the last checkpoint ended; 0 before the first.", s.LastCheckpoint)
+	c.level("build_info", "Always 1, labelled with the version.", 1, "version", version.String())
+	c.pipeline(s.Pipeline)
 }

@@ -487,7 +487,9 @@ components:
         application/yaml:
           schema: {type: object}
     Problem:
-      description: A refusal. Nothing was changed, unless `outcome` is `unknown`.
+      description: >-
+        A refusal. Nothing was changed, unless `outcome` is `unknown`. With status 202 and the code `pending`, the write
+        is in a cluster's log and will be applied, but its result is not known yet.
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -519,6 +521,7 @@ components:
     Visitor: {type: string, minLength: 1, description: A user id or an address. Only its hash is kept.}
     From: {type: string, format: date, description: "The first day, in the server's time zone."}
     To: {type: string, format: date, description: "The last day, included; today if left out. Needs `from`."}
+    Stale: {type: boolean, description: Given if an outage kept the value from being brought up to date.}
     HoldID: {type: string, minLength: 1, maxLength: 128, description: The hold's name. It is unique to the server.}
     HoldTTL: {type: string, description: A duration from 1 ms to 30 days., example: 15m}
     HoldState: {type: string, enum: [held, confirmed, cancelled, expired]}
@@ -801,8 +804,8 @@ components:
 
     Value:
       type: object
+      description: In a cluster or at an edge, an outage can leave `value` out of the reply to a write that was accepted.
       additionalProperties: false
-      required: [value]
       properties:
         value: {$ref: "#/components/schemas/Integer"}
 
@@ -815,8 +818,8 @@ components:
 
     Viewed:
       type: object
+      description: "`counted` is left out when that is decided later, and `value` as for an add."
       additionalProperties: false
-      required: [value, counted]
       properties:
         value: {$ref: "#/components/schemas/Integer"}
         counted: {type: boolean}
@@ -828,6 +831,7 @@ components:
       properties:
         value: {$ref: "#/components/schemas/Integer"}
         estimated: {type: boolean}
+        stale: {$ref: "#/components/schemas/Stale"}
 
     Membership:
       type: object
@@ -845,6 +849,7 @@ components:
         points:
           type: array
           items: {$ref: "#/components/schemas/Point"}
+        stale: {$ref: "#/components/schemas/Stale"}
 
     Point:
       type: object
@@ -923,7 +928,7 @@ components:
         results:
           type: array
           items:
-            oneOf:
+            anyOf:
               - {$ref: "#/components/schemas/Value"}
               - {$ref: "#/components/schemas/Changed"}
               - {$ref: "#/components/schemas/Viewed"}
@@ -956,6 +961,7 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Integer"}
         estimated: {type: boolean, description: Given for a sketch.}
         has_member: {type: boolean, description: Given if `member` was.}
+        stale: {$ref: "#/components/schemas/Stale"}
 
     Status:
       type: object
@@ -983,6 +989,63 @@ components:
         disk_free_bytes: {$ref: "#/components/schemas/Integer"}
         http_connections: {$ref: "#/components/schemas/Integer"}
         resp_connections: {$ref: "#/components/schemas/Integer"}
+        relay: {$ref: "#/components/schemas/RelayStatus"}
+        cluster: {$ref: "#/components/schemas/ClusterStatus"}
+
+    RelayStatus:
+      type: object
+      description: Writes on their way upstream, and the local cache.
+      additionalProperties: false
+      properties:
+        unsent: {$ref: "#/components/schemas/Integer"}
+        oldest_unsent_ms: {$ref: "#/components/schemas/Integer"}
+        unapplied: {$ref: "#/components/schemas/Integer"}
+        hits: {$ref: "#/components/schemas/Integer"}
+        misses: {$ref: "#/components/schemas/Integer"}
+
+    ClusterStatus:
+      type: object
+      description: The cluster as this node saw it at most a few seconds ago.
+      additionalProperties: false
+      properties:
+        id: {type: string}
+        process: {type: string}
+        processes: {type: array, items: {type: string}}
+        seen: {type: string, format: date-time}
+        kafka: {$ref: "#/components/schemas/ServerStatus"}
+        redis: {$ref: "#/components/schemas/ServerStatus"}
+        sql: {$ref: "#/components/schemas/ServerStatus"}
+        partitions:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              owner: {type: string}
+              lag: {$ref: "#/components/schemas/Integer"}
+              unstored: {$ref: "#/components/schemas/Integer"}
+              checkpoint: {type: string, format: date-time}
+              set_aside: {$ref: "#/components/schemas/Integer"}
+              problem: {type: string}
+        set_aside:
+          type: array
+          description: Writes that were acknowledged and could not be applied; the oldest 20 of each partition.
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              partition: {$ref: "#/components/schemas/Integer"}
+              time: {type: string, format: date-time}
+              write: {type: string}
+              reason: {type: string}
+
+    ServerStatus:
+      type: object
+      additionalProperties: false
+      properties:
+        problem: {type: string, description: Why the server cannot be used.}
+        risks: {type: array, items: {type: string}, description: Settings by which it could lose an acknowledged write.}
+        hits: {$ref: "#/components/schemas/Integer"}
 
     Problem:
       type: object
@@ -1018,6 +1081,7 @@ components:
             - id_reused
             - full
             - unavailable
+            - pending
         detail: {type: string, description: The cause in words. Its wording may change.}
         outcome:
           type: string

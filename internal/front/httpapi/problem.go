@@ -20,6 +20,8 @@ const (
 
 func statusOf(reason op.Reason) int {
 	switch reason {
+	case op.Pending:
+		return http.StatusAccepted
 	case op.Invalid, op.NeedsStrong, op.NotKept:
 		return http.StatusBadRequest
 	case unauthorized:

@@ -28,7 +28,7 @@ func (s *Server) read(x *exchange, code op.Code, kind op.Kind, needs params) (*o
 	a.aim(code, kind)
 	x.ops = append(x.ops[:0], a.op)
 
-	s.node.Do(x.request.Context(), x.ops)
+	s.run(x)
 	result := &x.ops[0].Result
 	result.Listing = cmp.Or(result.Listing, &op.Listing{})
 	return result, result.Err
@@ -45,7 +45,7 @@ func (s *Server) visitors(x *exchange) *op.Error {
 	if err != nil {
 		return err
 	}
-	x.reply.raw(`{"value":`).number(result.Value).raw(`,"estimated":`).boolean(result.Estimated).raw("}")
+	x.reply.raw(`{"value":`).number(result.Value).raw(`,"estimated":`).boolean(result.Estimated).staleness(result).raw("}")
 	return x.sendJSON()
 }
 
@@ -58,7 +58,7 @@ func (s *Server) history(x *exchange) *op.Error {
 	for i, point := range result.Listing.Points {
 		x.reply.separate(i).raw(`{"start":`).moment(point.Start).raw(`,"value":`).number(point.Value).raw("}")
 	}
-	x.reply.raw("]}")
+	x.reply.raw("]").staleness(result).raw("}")
 	return x.sendJSON()
 }
 

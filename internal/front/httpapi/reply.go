@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/reckon/reckon/internal/op"
@@ -64,6 +65,25 @@ func (r *reply) number(n int64) *reply {
 		return r.raw(`"`).integer(n).raw(`"`)
 	}
 	return r.integer(n)
+}
+
+// staleness marks a result that could not be brought up to date.
+func (r *reply) staleness(result *op.Result) *reply {
+	if result.Doubts.Has(op.Stale) {
+		r.raw(`,"stale":true`)
+	}
+	return r
+}
+
+// members writes the members of a struct that is too rare a reply to be worth building by hand.
+func (r *reply) members(value any) *reply {
+	object, err := json.Marshal(value, json.StringifyNumbers(r.quoteNumbers), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		r.err = op.Outage(err)
+	} else if inside := object[1 : len(object)-1]; len(inside) > 0 {
+		r.bytes = append(append(r.bytes, ','), inside...)
+	}
+	return r
 }
 
 func (r *reply) boolean(b bool) *reply {

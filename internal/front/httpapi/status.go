@@ -33,7 +33,7 @@ type figure struct {
 
 func (s snapshot) figures() []figure {
 	const level, total = false, true
-	return []figure{
+	figures := []figure{
 		{"keys", s.Keys, level, "Keys stored."},
 		{"writes", int64(s.Writes), total, "Write ops asked for."},
 		{"reads", int64(s.Reads), total, "Read ops asked for."},
@@ -43,14 +43,19 @@ func (s snapshot) figures() []figure {
 		{"cells_in_memory", s.CellsInMemory, level, "Cells in memory."},
 		{"cells_loaded", int64(s.CellsLoaded), total, "Cells read from the store because an op needed them."},
 		{"cells_evicted", int64(s.CellsEvicted), total, "Clean cells that left memory."},
-		{"journal_position", int64(s.Position), level, "The last journal position on disk."},
-		{"journal_bytes", s.JournalBytes, level, "What a restart would replay."},
-		{"journal_syncs", int64(s.JournalSyncs), total, "Times that the journal was synced to disk."},
 		{"checkpoints", int64(s.Checkpoints), total, "Checkpoints completed."},
-		{"disk_free_bytes", s.DiskFreeBytes, level, "Free space on the data directory's disk."},
 		{"http_connections", int64(s.httpConnections), level, "Open HTTP connections."},
 		{"resp_connections", int64(s.respConnections), level, "Open RESP connections."},
 	}
+	if s.Cluster != nil {
+		return figures // a node of a cluster has no disk
+	}
+	return append(figures, []figure{
+		{"journal_position", int64(s.Position), level, "The last journal position on disk."},
+		{"journal_bytes", s.JournalBytes, level, "What a restart would replay."},
+		{"journal_syncs", int64(s.JournalSyncs), total, "Times that the journal was synced to disk."},
+		{"disk_free_bytes", s.DiskFreeBytes, level, "Free space on the data directory's disk."},
+	}...)
 }
 
 func (s *Server) status(x *exchange) *op.Error {
@@ -67,7 +72,7 @@ func (s *Server) status(x *exchange) *op.Error {
 	for _, f := range now.figures() {
 		r.raw(",").text(f.name).raw(":").number(f.value)
 	}
-	r.raw("}")
+	r.members(now.Pipeline).raw("}")
 	return x.sendJSON()
 }
 

@@ -56,11 +56,20 @@ func adjustSet(a *arguments) *op.Error {
 	return nil
 }
 
-func answerValue(r *reply, ops []op.Op) { r.raw(`{"value":`).number(ops[0].Value).raw("}") }
+func answerValue(r *reply, ops []op.Op) {
+	if r.raw("{"); !ops[0].Doubts.Has(op.NoValue) {
+		r.raw(`"value":`).number(ops[0].Value)
+	}
+	r.raw("}")
+}
 
 func answerChanged(r *reply, ops []op.Op) { r.raw(`{"changed":`).boolean(ops[0].Changed).raw("}") }
 
 func answerView(r *reply, ops []op.Op) {
+	if ops[0].Doubts.Has(op.NoValue | op.Undecided) {
+		answerValue(r, ops)
+		return
+	}
 	r.raw(`{"value":`).number(ops[0].Value).raw(`,"counted":`).boolean(ops[0].Changed).raw("}")
 }
 
@@ -103,7 +112,7 @@ func (s *Server) write(x *exchange, w *write) *op.Error {
 		return err
 	}
 
-	s.node.Do(x.request.Context(), x.ops)
+	s.run(x)
 	if err := x.ops[0].Err; err != nil {
 		return err
 	}

@@ -1,0 +1,42 @@
+package httpapi
+
+import (
+	"strconv"
+
+	"github.com/reckon/reckon/internal/node"
+)
+
+const hitsHelp = "Ops that the local cache served, and cells that Redis and SQL did."
+
+func (c collector) pipeline(p node.Pipeline) {
+	if p.Relay != nil {
+		c.relay(p.Relay)
+	}
+	if p.Cluster != nil {
+		c.cluster(p.Cluster)
+	}
+}
+
+func (c collector) relay(r *node.RelayStatus) {
+	c.level("buffer_writes", "Accepted writes that are not yet durable upstream.", r.Unsent)
+	c.duration("buffer_age", "How long the oldest of those has waited.", r.OldestUnsentMillis)
+	c.total("tier_hits", hitsHelp, r.Hits, "tier", "local")
+	c.total("local_misses", "Ops that had to go past the local cache.", r.Misses)
+}
+
+func (c collector) cluster(s *node.ClusterStatus) {
+	c.total("tier_hits", hitsHelp, s.Redis.Hits, "tier", "redis")
+	c.total("tier_hits", hitsHelp, s.SQL.Hits, "tier", "sql")
+	for name, server := range map[string]node.ServerStatus{"kafka": s.Kafka, "redis": s.Redis, "sql": s.SQL} {
+		c.flag("server_up", "1 if this node can use the server, otherwise 0.", server.Problem == "", "server", name)
+		c.level("server_risks", "Settings by which the server could lose an acknowledged write.", int64(len(server.Risks)), "server", name)
+	}
+	for i, p := range s.Partitions {
+		label := []string{"partition", strconv.Itoa(i)}
+		c.level("partition_lag_records", "Records of the log that readers cannot see yet.", p.Lag, label...)
+		c.level("partition_unstored_records", "Records of the log that are not in SQL yet.", p.Unstored, label...)
+		c.moment("partition_checkpoint", "When the partition was last stored in SQL; 0 if never.", p.Checkpoint, label...)
+		c.level("partition_set_aside_writes", "Acknowledged writes that could not be applied, up to 1000.", p.SetAside, label...)
+		c.flag("partition_halted", "1 if this process owns the partition and cannot go on with it.", p.Problem != "", label...)
+	}
+}
