@@ -51,6 +51,7 @@ const (
 	lapsingRequest lapsingSort = 'i' // key length, key, id
 	lapsingHold    lapsingSort = 'h' // id
 	lapsingNote    lapsingSort = 'n' // id
+	lapsingSlot    lapsingSort = 's' // slot
 	lapsingView    lapsingSort = 'v' // subject, visitor's hash, window number
 )
 

@@ -33,7 +33,7 @@ type Engine interface {
 // A Node is safe for concurrent use.
 type Node struct {
 	engine    Engine
-	config    *config.Config
+	config    atomic.Pointer[config.Config]
 	started   time.Time
 	closeOnce func() error
 
@@ -42,8 +42,19 @@ type Node struct {
 
 // New returns a node, which from then on owns the engine.
 func New(engine Engine, rules *config.Config) *Node {
-	return &Node{engine: engine, config: rules, started: time.Now(), closeOnce: sync.OnceValue(engine.Close)}
+	n := &Node{engine: engine, started: time.Now(), closeOnce: sync.OnceValue(engine.Close)}
+	n.Adopt(rules)
+	return n
 }
+
+// Engine returns where the node's counts are.
+func (n *Node) Engine() Engine { return n.engine }
+
+// Config returns the node's present rules.
+func (n *Node) Config() *config.Config { return n.config.Load() }
+
+// Adopt is for an engine that learns its rules from a server, when they change there.
+func (n *Node) Adopt(rules *config.Config) { n.config.Store(rules) }
 
 // Close flushes the buffer and lets go of the data. Later ops are refused.
 func (n *Node) Close() error { return n.closeOnce() }
@@ -136,7 +147,7 @@ func (n *Node) check(o *op.Op, headed bool) *op.Error {
 		return nil
 	}
 	// One node could do these for any class. A cluster cannot, and a config must work on both.
-	if o.Rule = n.config.Rule(o.Key); o.Rule.Class != config.Strong && (headed || o.Flags.Has(op.HasMin|op.HasMax)) {
+	if o.Rule = n.Config().Rule(o.Key); o.Rule.Class != config.Strong && (headed || o.Flags.Has(op.HasMin|op.HasMax)) {
 		return op.Errorf(op.NeedsStrong, "bounds, holds and atomic batches need a strong key, and the rule for %q makes %q %s",
 			o.Rule.Prefix, o.Key, o.Rule.Class)
 	}

@@ -51,6 +51,11 @@ const (
 	Unavailable Reason = "unavailable"
 	// Pending is a write that is in a cluster's log, and whose result is not known yet.
 	Pending Reason = "pending"
+
+	// OtherInstance is a relay's call that was meant for another server's counts.
+	OtherInstance Reason = "other_instance"
+	// OtherRules is a call from a relay that has yet to learn the server's present rules.
+	OtherRules Reason = "other_rules"
 )
 
 func (r Reason) Error() string { return string(r) }

@@ -56,6 +56,15 @@ const (
 	// Digested says that a View's Visitor, or the Field of an Insert into a
 	// Sketch, has been replaced by its hashes.
 	Digested
+	// Blind says that the caller has no use for a write's Value, so that a relay
+	// need not fetch what the write adds to.
+	Blind
+	// Aged lets a relay answer a Get or a Count of a strong key with a result
+	// that it got up to Expiry milliseconds ago.
+	Aged
+	// Slotted says that ID is a slot's name and then a sequence number, in 8
+	// bytes, big-endian. A slot remembers only its latest request.
+	Slotted
 	// Lower lets Baseline and Load take back some of what an earlier one brought.
 	Lower
 )
