@@ -62,9 +62,6 @@ func (n *Node) Close() error { return n.closeOnce() }
 // Flush returns once every write acknowledged before the call is durable.
 func (n *Node) Flush(ctx context.Context) error { return n.engine.Flush(ctx) }
 
-// Config returns the rules by which the node counts.
-func (n *Node) Config() *config.Config { return n.config }
-
 // Buffer returns the buffer, on which to try an add before calling Tally.
 func (n *Node) Buffer() *buffer.Buffer { return n.engine.Buffer() }
 
