@@ -1,0 +1,5 @@
+//go:build external && !all
+
+package sql_test
+
+var slowProducts []*product

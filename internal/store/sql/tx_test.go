@@ -1,0 +1,263 @@
+//go:build external
+
+package sql_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/reckon/reckon/internal/store/sql"
+	"github.com/reckon/reckon/test/harness"
+)
+
+// prepare leaves only the Commit of the strong space's next change to be done.
+func (f fixture) prepare(db *sql.DB, commit uint64, value string) (*sql.Tx, sql.Head) {
+	f.Helper()
+	tx := f.lock(db, sql.Strong)
+	next := after(tx.Head)
+	next.Commit = commit
+	check(f, tx.Write(f.Context(), cells("ca", value)))
+	check(f, tx.Record(f.Context(), next.Position.Offset, commit, nil))
+	return tx, next
+}
+
+func (f fixture) wantSettled(db *sql.DB, head sql.Head, want bool) {
+	f.Helper()
+	if got, err := db.Settle(f.Context(), head.Position.Offset, head.Commit); err != nil || got != want {
+		f.Fatalf("Settle gave %t, %v, want %t", got, err, want)
+	}
+}
+
+func TestACommitWhoseReplyIsLostIsSettledAsDone(t *testing.T) {
+	onEach(t, func(f fixture) {
+		proxy := harness.NewProxy(f, f.server.Addr)
+		direct, db := f.open(), f.via(proxy.Addr).open()
+		check(f, f.increment(db)) // prepares the statements, which takes replies
+		tx, next := f.prepare(db, math.MaxUint64-7, "done")
+		proxy.DropReplies()
+		wait := inBackground(func() error { return tx.Commit(f.Context(), next) })
+		eventually(f, "the server commits", func() bool {
+			heads, err := direct.Heads(f.Context())
+			check(f, err)
+			return heads[sql.Strong].Commit == next.Commit
+		})
+		proxy.Heal()
+		if err := wait(); !errors.Is(err, sql.ErrUnknown) || sql.Retryable(err) {
+			f.Fatalf("Commit gave %v", err)
+		}
+		f.wantSettled(db, next, true)
+		check(f, f.increment(direct))
+		f.wantSettled(db, next, true)
+	})
+}
+
+func TestACommitThatNeverArrivesIsSettledAsNotDone(t *testing.T) {
+	onEach(t, func(f fixture) {
+		proxy := harness.NewProxy(f, f.server.Addr)
+		db := f.via(proxy.Addr).open()
+		tx, next := f.prepare(db, 7, "lost")
+		proxy.Cut()
+		if err := tx.Commit(f.Context(), next); !errors.Is(err, sql.ErrUnknown) && !sql.Retryable(err) {
+			f.Fatalf("Commit gave %v", err)
+		}
+		proxy.Heal()
+		f.wantSettled(db, next, false)
+		f.wantValue(db, sql.Strong, "ca", "")
+		check(f, f.increment(db)) // takes the same sequence
+		f.wantSettled(db, next, false)
+	})
+}
+
+func TestSettleWaitsForACommitInFlight(t *testing.T) {
+	onEach(t, func(f fixture) {
+		db := f.open()
+		tx, next := f.prepare(db, 7, "late")
+		wait := inBackground(func() error {
+			time.Sleep(300 * time.Millisecond)
+			return tx.Commit(f.Context(), next)
+		})
+		f.wantSettled(db, next, true)
+		check(f, wait())
+	})
+}
+
+func TestAFailureBeforeTheCommitIsNotUnknown(t *testing.T) {
+	onEach(t, func(f fixture) {
+		db := f.open()
+		check(f, f.increment(db))
+		cancelled, cancel := context.WithCancel(f.Context())
+		cancel()
+		for cause, commit := range map[string]func(*sql.Tx, sql.Head) error{
+			"a cancelled context": func(tx *sql.Tx, next sql.Head) error { return tx.Commit(cancelled, next) },
+			"a refused statement": func(tx *sql.Tx, next sql.Head) error {
+				check(f, tx.Record(f.Context(), 1, 7, nil))
+				return tx.Commit(f.Context(), next)
+			},
+		} {
+			if err := commit(f.prepare(db, 7, "undone")); err == nil || errors.Is(err, sql.ErrUnknown) || sql.Retryable(err) {
+				f.Errorf("after %s, Commit gave %v", cause, err)
+			}
+			f.wantValue(db, sql.Strong, "ca", "1")
+		}
+	})
+}
+
+func TestAFrozenHolderLosesItsLockAndCannotCommit(t *testing.T) {
+	onEach(t, func(f fixture) {
+		db := f.open()
+		start := time.Now()
+		frozen, next := f.prepare(db, 7, "frozen")
+		f.store(db, 0, cells("ca", "other spaces are free"))
+		// This would fail with the server's 30 seconds of waiting for a lock.
+		check(f, f.increment(f.openAsIs()))
+		waited := time.Since(start)
+		if f.Logf("the lock came free after %s", waited); waited < 4*time.Second {
+			f.Errorf("the lock was taken from its holder after only %s", waited)
+		}
+		if err := frozen.Commit(f.Context(), next); !errors.Is(err, sql.ErrUnknown) && !sql.Retryable(err) {
+			f.Errorf("the woken holder's Commit gave %v", err)
+		}
+		f.wantSettled(db, next, false)
+		f.wantValue(db, sql.Strong, "ca", "1")
+	})
+}
+
+func TestAWaitForALockEndsWithItsContext(t *testing.T) {
+	onEach(t, func(f fixture) {
+		db := f.open()
+		holder := f.lock(db, sql.Strong)
+		ctx, cancel := context.WithTimeout(f.Context(), 100*time.Millisecond)
+		defer cancel()
+		if _, err := db.Lock(ctx, sql.Strong); !errors.Is(err, context.DeadlineExceeded) {
+			f.Fatalf("Lock gave %v", err)
+		}
+		holder.Rollback()
+		check(f, f.increment(db))
+	})
+}
+
+func TestTheFeedMissesNoTransactionThatCommitsLate(t *testing.T) {
+	onEach(t, func(f fixture) {
+		const writers, each = 4, 25
+		reader := f.open()
+		// This one takes its sequence first, and commits after the others have begun.
+		late, next := f.prepare(reader, 7, "1")
+		_, err := late.Read(f.Context(), names("ca"))
+		check(f, err)
+		var nodes []*sql.DB
+		for range writers {
+			nodes = append(nodes, f.openAsIs())
+		}
+		wait := together(writers, func(i int) (err error) {
+			for n := 0; n < each && err == nil; n++ {
+				err = f.increment(nodes[i])
+			}
+			return err
+		})
+		time.Sleep(200 * time.Millisecond)
+		if early, err := reader.Changes(f.Context(), 0, 10); err != nil || len(early) > 0 {
+			f.Fatalf("before the first commit, the feed holds %v, %v", early, err)
+		}
+		check(f, late.Commit(f.Context(), next))
+
+		var seen int64
+		eventually(f, "the feed has shown every change", func() bool {
+			changes, err := reader.Changes(f.Context(), seen, 7)
+			check(f, err)
+			for _, change := range changes {
+				if seen++; change.Sequence != seen || seen > 1 && string(change.Changed) != strconv.FormatInt(seen, 10) {
+					f.Fatalf("change %d is %+v", seen, change)
+				}
+			}
+			return seen == 1+writers*each
+		})
+		check(f, wait())
+	})
+}
+
+func TestTrimmingDropsOnlyOldChanges(t *testing.T) {
+	onEach(t, func(f fixture) {
+		ctx, db := f.Context(), f.open()
+		tx := f.lock(db, sql.Strong)
+		for range 1300 {
+			tx.Head = after(tx.Head)
+			check(f, tx.Record(ctx, tx.Head.Position.Offset, tx.Head.Commit, nil))
+		}
+		check(f, tx.Commit(ctx, tx.Head))
+		f.exec("UPDATE reckon_changes SET written_ms = written_ms - 7200000 WHERE sequence <= 1200")
+		check(f, db.TrimChanges(ctx, time.Hour))
+		if left, err := db.Changes(ctx, 0, 2000); err != nil || len(left) != 100 || left[0].Sequence != 1201 {
+			f.Errorf("%d changes are left, %v", len(left), err)
+		}
+		if committed, err := db.Settle(ctx, 5, 7); err == nil {
+			f.Errorf("a trimmed change was settled as %t", committed)
+		}
+	})
+}
+
+func TestASmallTransactionTakesThreeRoundTripsAndAReadOne(t *testing.T) {
+	onEach(t, func(f fixture) {
+		addr, trips := countTrips(f, f.server.Addr)
+		db := f.via(addr).open()
+		// The first runs connect and prepare, and the driver pings after a pause.
+		fewest := func(work func()) int64 {
+			least := int64(math.MaxInt64)
+			for range 5 {
+				trips.Store(0)
+				work()
+				least = min(least, trips.Load())
+			}
+			return least
+		}
+		if got := fewest(func() { check(f, f.increment(db)) }); got != 3 {
+			f.Errorf("Lock, Read, Write, Record and Commit took %d round trips", got)
+		}
+		if got := fewest(func() { f.wantValue(db, sql.Strong, "ca", "5") }); got != 1 {
+			f.Errorf("Read took %d round trips", got)
+		}
+	})
+}
+
+// countTrips forwards connections to a server, and counts how often it begins to answer.
+func countTrips(tb testing.TB, server string) (addr string, trips *atomic.Int64) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(tb, err)
+	tb.Cleanup(func() { listener.Close() })
+	trips = new(atomic.Int64)
+	forward := func(to, from net.Conn, note tap) {
+		defer to.Close()
+		_, _ = io.Copy(io.MultiWriter(note, to), from) // ends with either connection
+	}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			upstream, err := net.Dial("tcp", server)
+			if err != nil {
+				client.Close()
+				continue
+			}
+			var asked atomic.Int64
+			go forward(upstream, client, func() { asked.Store(1) })
+			go forward(client, upstream, func() { trips.Add(asked.Swap(0)) })
+		}
+	}()
+	return listener.Addr().String(), trips
+}
+
+// A tap is called for each write.
+type tap func()
+
+func (t tap) Write(p []byte) (int, error) {
+	t()
+	return len(p), nil
+}
