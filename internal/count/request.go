@@ -13,6 +13,15 @@ import (
 // requestMemory is how long a request id is kept.
 const requestMemory = 24 * time.Hour
 
+const (
+	// slotMemory is how long a slot keeps its latest request: far longer than a relay goes on repeating one.
+	slotMemory = time.Hour
+	// sequenceBytes end a slotted id.
+	sequenceBytes = 8
+	// lengthBits hold the number of ops in any request.
+	lengthBits = 20
+)
+
 // The memory of a request is a lapsing cell: its deadline, the request's
 // fingerprint, and a byte that says what follows. Other values of that byte
 // are a hold's states.
@@ -33,18 +42,26 @@ func (s *Step) memoryName(head *op.Op) []byte {
 	if head.Code == op.Hold {
 		return s.holdName(head.ID)
 	}
+	if head.Flags.Has(op.Slotted) {
+		s.name = append(s.lapsingName(lapsingSlot), head.ID[:len(head.ID)-sequenceBytes]...)
+		return s.name
+	}
 	s.name = cell.AppendText(s.lapsingName(lapsingRequest), head.Key)
 	s.name = append(s.name, head.ID...)
 	return s.name
 }
 
-// fingerprint tells a repeat of a request from another request with its id.
+// fingerprint tells a repeat of a request from another request with its id. In a
+// slot, the sequence number does that, and a later request has a greater fingerprint.
 func (s *Step) fingerprint(request []op.Op) uint64 {
+	if head := &request[0]; head.Flags.Has(op.Slotted) {
+		return binary.BigEndian.Uint64(head.ID[len(head.ID)-sequenceBytes:])<<lengthBits | uint64(len(request))
+	}
 	text := s.value[:0]
 	for i := range request {
 		o := &request[i]
 		text = append(text, byte(o.Code), byte(o.Kind))
-		for _, n := range [...]int64{int64(o.Flags &^ (op.Joined | op.Lenient)), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
+		for _, n := range [...]int64{int64(o.Flags &^ (op.Joined | op.Lenient | op.Blind)), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
 			text = binary.AppendVarint(text, n)
 		}
 		text = cell.AppendText(cell.AppendText(cell.AppendText(text, o.Key), o.Field), o.ID)
@@ -54,6 +71,13 @@ func (s *Step) fingerprint(request []op.Op) uint64 {
 	}
 	s.value = text
 	return xxhash.Sum64(text)
+}
+
+func (s *Step) forgetAt(head *op.Op) int64 {
+	if head.Flags.Has(op.Slotted) {
+		return s.now + slotMemory.Milliseconds()
+	}
+	return s.now + requestMemory.Milliseconds()
 }
 
 // startMemory begins the value of a memory in s.record.
@@ -66,10 +90,15 @@ func (s *Step) startMemory(deadline int64, fingerprint uint64, what byte) []byte
 // recall answers a request whose id has been seen, and reports whether it has.
 func (s *Step) recall(request []op.Op) (refused refusal, repeat bool) {
 	memory, live := s.unlapsed(s.cells.Get(s.memoryName(&request[0])))
-	switch {
-	case !live:
+	if !live {
 		return refusal{}, false
-	case memory.uint64() != s.fingerprint(request):
+	}
+	switch seen, asked, slotted := memory.uint64(), s.fingerprint(request), request[0].Flags.Has(op.Slotted); {
+	case slotted && seen < asked:
+		return refusal{}, false
+	case slotted && seen > asked:
+		return refusal{err: op.Errorf(op.IDReused, "the request came after its sender had given it up")}, true
+	case seen != asked:
 		return idReused(&request[0]), true
 	case memory.byte() == memoryOfRefusal:
 		return memory.refusal(request), true
@@ -95,7 +124,7 @@ func idReused(head *op.Op) refusal {
 }
 
 func (s *Step) remember(request []op.Op) {
-	memory := s.startMemory(s.now+requestMemory.Milliseconds(), s.fingerprint(request), memoryOfResults)
+	memory := s.startMemory(s.forgetAt(&request[0]), s.fingerprint(request), memoryOfResults)
 	for i := range request {
 		o := &request[i]
 		memory = binary.AppendVarint(binary.AppendVarint(append(memory, bits(o.Found, o.Changed)), o.Value), o.Value-o.Prior)
@@ -110,7 +139,7 @@ func (s *Step) rememberRefusal(request []op.Op, refused refusal) {
 	if !hasRequestID(head) && head.Code != op.Hold || err == s.refusal {
 		return
 	}
-	memory := s.startMemory(s.now+requestMemory.Milliseconds(), s.fingerprint(request), memoryOfRefusal)
+	memory := s.startMemory(s.forgetAt(&request[0]), s.fingerprint(request), memoryOfRefusal)
 	memory = binary.AppendUvarint(memory, uint64(refused.index))
 	if b := err.Breach; b != nil {
 		memory = append(memory, bits(true, b.IsMax))

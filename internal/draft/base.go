@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/count"
 )
 
 const (
@@ -18,7 +19,12 @@ const (
 type Base struct {
 	cells map[string][]byte
 	pages map[string][]fetchedPage // by the end of their span
+	// live, if set, is asked instead.
+	live count.Cells
 }
+
+// Over returns a base that shows some cells as they are, and never writes to them.
+func Over(cells count.Cells) *Base { return &Base{live: cells} }
 
 type fetchedPage struct {
 	span cell.Span
@@ -51,26 +57,46 @@ func (b *Base) Add(query cell.Query, answer cell.Answer) (grown int) {
 
 // Cell returns a cell's value, and whether it was fetched.
 func (b *Base) Cell(name []byte) (value []byte, ok bool) {
+	if b.live != nil {
+		return b.live.Get(name), true
+	}
 	value, ok = b.cells[string(name)]
 	return value, ok
 }
 
-// page answers a span from a fetched one that reaches into it, or else returns
-// the span to fetch. To read on past a page, that is the same page but longer:
-// where one page ends can differ at each fetch, and the next would never be at hand.
-func (b *Base) page(asked cell.Span) (page cell.Page, instead *cell.Span) {
-	instead = &asked
+// Answer answers a query that Draft.Record has made from this base.
+func (b *Base) Answer(query cell.Query) cell.Answer {
+	answer := cell.Answer{Values: make([][]byte, len(query.Names)), Pages: make([]cell.Page, len(query.Spans))}
+	for i, name := range query.Names {
+		answer.Values[i] = b.cells[string(name)]
+	}
+	for i, span := range query.Spans {
+		answer.Pages[i], _, _ = b.page(span)
+	}
+	return answer
+}
+
+// page answers a span from a fetched one that reaches into it, and returns that
+// one. If it cannot, it returns the span to fetch. To read on past a page, that is the
+// same page but longer: where one page ends can differ at each fetch, and the
+// next would never be at hand.
+func (b *Base) page(asked cell.Span) (page cell.Page, source cell.Span, ok bool) {
+	if b.live != nil {
+		page.Cells, page.Next = b.live.Range(asked.From, asked.To, asked.Limit)
+		return page, asked, true
+	}
+	source = asked
 	for _, f := range b.pages[string(asked.To)] {
 		switch past := bytes.Compare(asked.From, f.Next); {
 		case bytes.Compare(asked.From, f.span.From) < 0 || f.Next != nil && past > 0:
 		case f.Next == nil || past < 0 && f.span.Limit >= asked.Limit:
 			first, _ := slices.BinarySearchFunc(f.Cells, asked.From, func(c cell.Cell, name []byte) int { return bytes.Compare(c.Name, name) })
-			return cell.Page{Cells: f.Cells[first:], Next: f.Next}, nil
+			return cell.Page{Cells: f.Cells[first:], Next: f.Next}, f.span, true
 		default:
-			instead = &cell.Span{From: f.span.From, To: asked.To, Limit: min(f.span.Limit+max(f.span.Limit, asked.Limit), maxLimit)}
+			source = cell.Span{From: f.span.From, To: asked.To, Limit: min(f.span.Limit+max(f.span.Limit, asked.Limit), maxLimit)}
 		}
 	}
-	return cell.Page{}, instead
+	return cell.Page{}, source, false
 }
 
 // Wants is cells to fetch, each once. The zero Wants is empty, and a nil one stays so.
@@ -84,6 +110,9 @@ type Wants struct {
 func (w *Wants) Query() cell.Query {
 	return cell.Query{Names: w.query.Names, Spans: slices.Clone(w.query.Spans)}
 }
+
+// Len returns the number of cells and spans that have been wanted.
+func (w *Wants) Len() int { return len(w.query.Names) + len(w.query.Spans) }
 
 // Name wants a cell.
 func (w *Wants) Name(name []byte) {

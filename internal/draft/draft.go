@@ -50,8 +50,11 @@ func New(rules *config.Config) *Draft {
 func (d *Draft) Try(sheet *Sheet, wants *Wants, ops []op.Op, now int64) bool {
 	d.unit.begin(sheet, wants)
 	d.step.Apply(ops, now, nil)
-	return !d.unit.missing
+	return !d.unit.Missing()
 }
+
+// Record makes later tries add all that they read of their base to used. With nil they stop.
+func (d *Draft) Record(used *Wants) { d.unit.used = used }
 
 // TryCatchUp is Try for the expiry of some due holds. It reports whether more may be due.
 func (d *Draft) TryCatchUp(sheet *Sheet, wants *Wants, now int64) (again, ok bool) {
@@ -85,6 +88,7 @@ func (s *Sheet) Fork() *Sheet { return &Sheet{s.Base, maps.Clone(s.changes)} }
 type unit struct {
 	sheet   *Sheet
 	wants   *Wants
+	used    *Wants
 	writes  []write
 	byName  map[string]int // indexes writes
 	missing bool
@@ -110,7 +114,10 @@ func (u *unit) Discard() {
 	}
 }
 
-func (u *unit) Missing() bool { return u.missing }
+func (u *unit) Missing() bool {
+	live := u.sheet.Base.live
+	return u.missing || live != nil && live.Missing()
+}
 
 func (u *unit) Get(name []byte) []byte {
 	if i, ok := u.byName[string(name)]; ok {
@@ -119,8 +126,8 @@ func (u *unit) Get(name []byte) []byte {
 	if value, ok := u.sheet.changes[string(name)]; ok {
 		return value
 	}
-	value, ok := u.sheet.Base.cells[string(name)]
-	if !ok {
+	value, ok := u.sheet.Base.Cell(name)
+	if u.used.Name(name); !ok {
 		u.missing = true
 		u.wants.Name(name)
 	}
@@ -145,12 +152,13 @@ func (u *unit) write(name, value []byte) {
 }
 
 func (u *unit) Range(from, to []byte, limit int) (cells []cell.Cell, next []byte) {
-	page, instead := u.sheet.Base.page(cell.Span{From: from, To: to, Limit: min(limit, maxLimit)})
-	if instead != nil {
+	page, source, ok := u.sheet.Base.page(cell.Span{From: from, To: to, Limit: min(limit, maxLimit)})
+	if !ok {
 		u.missing = true
-		u.wants.span(*instead)
+		u.wants.span(source)
 		return nil, nil
 	}
+	u.used.span(source)
 	end := to
 	if page.Next != nil {
 		end = page.Next

@@ -129,7 +129,7 @@ func (p *partition) collectDecisions(from *fetched, wants *draft.Wants) (more bo
 func (b *batch) takeDecisions(results []byte) {
 	for i := range b.decisions {
 		var err error
-		if b.decisions[i], results, err = wire.NextResult(results); err != nil {
+		if b.decisions[i], results, err = wire.NextResult(results, time.UTC); err != nil {
 			b.decisions[i].Err = &op.Error{Reason: op.Unavailable, Detail: "the write's result is no longer kept", OutcomeUnknown: true}
 		}
 	}

@@ -33,6 +33,15 @@ func Mark(writer WriterID, sequence int64) op.Op {
 	return note(MarkID(writer), binary.AppendVarint(nil, sequence), (MaxBatchAge + config.Day).Milliseconds())
 }
 
+// Mark returns the op that sets the mark of the batch's writer.
+func (b *Batch) Mark(sequence int64) op.Op {
+	mark := Mark(b.Writer, sequence)
+	if b.Lasting {
+		mark.Expiry = math.MaxInt64
+	}
+	return mark
+}
+
 // MarkIn reads a mark, which is 0 if there is none.
 func MarkIn(note []byte) int64 {
 	sequence, _ := binary.Varint(note)
@@ -47,33 +56,6 @@ func DecisionsID(writer WriterID, sequence int64) []byte {
 // Decisions returns the op that keeps a batch's results, as AppendResult has put them end to end.
 func Decisions(b *Batch, results []byte) op.Op {
 	return note(DecisionsID(b.Writer, b.Sequence), results, decisionsLife.Milliseconds())
-}
-
-const (
-	resultFound = 1 << iota
-	resultChanged
-	resultRefused
-)
-
-// AppendResult appends the result of a write to a key that is not strong.
-func AppendResult(dst []byte, r *op.Result) []byte {
-	if r.Err != nil {
-		dst = append(dst, resultRefused, byte(r.Err.Holds))
-		return cell.AppendText(cell.AppendText(dst, []byte(r.Err.Reason)), []byte(r.Err.Detail))
-	}
-	dst = append(dst, bit(r.Found)*resultFound|bit(r.Changed)*resultChanged)
-	return binary.AppendVarint(binary.AppendVarint(dst, r.Value), r.Prior)
-}
-
-// NextResult reads the first of some results.
-func NextResult(results []byte) (r op.Result, rest []byte, err error) {
-	d := decoder{rest: results}
-	if what := d.byte(); what&resultRefused != 0 {
-		r.Err = &op.Error{Holds: op.Kind(d.byte()), Reason: op.Reason(d.text()), Detail: string(d.text())}
-	} else {
-		r = op.Result{Found: what&resultFound != 0, Changed: what&resultChanged != 0, Value: d.varint(), Prior: d.varint()}
-	}
-	return r, d.rest, d.err
 }
 
 // An Unapplied is something that was acknowledged and then could not be applied.
