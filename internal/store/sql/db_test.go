@@ -153,12 +153,15 @@ func TestCommitsSurviveAKillAndUnsafeSettingsAreNamed(t *testing.T) {
 			"--fsync=off --full_page_writes=off --synchronous_commit=off"))
 		check(t, f.server.Restart())
 		unfinished.Rollback()
-		f.wantValue(db, sql.Strong, "ca", "1")
-		check(t, f.increment(db))
-		problems, err := db.Durability(ctx)
+		var problems []string
+		eventually(t, "the dead connections are gone", func() bool {
+			problems, err = db.Durability(ctx)
+			return !sql.Retryable(err)
+		})
 		if err != nil || len(problems) != 3 {
 			t.Fatalf("an unsafe server has the problems %q, %v", problems, err)
 		}
+		f.wantValue(db, sql.Strong, "ca", "1")
 		for i, problem := range problems {
 			if name, _, _ := strings.Cut(f.server.Flags[i][2:], "="); !strings.Contains(problem, "set "+name+" = ") {
 				t.Errorf("%q does not say how to set %s", problem, name)

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// trimRows is how many changes one transaction deletes.
+// trimRows is about how many rows one transaction deletes.
 const trimRows = 1000
 
 // A Change is one commit in the strong space's feed.
@@ -19,11 +19,20 @@ type Change struct {
 
 // Record adds the transaction to the strong space's feed. The sequence and the
 // commit are the Position.Offset and the Commit of the head that it will store.
-func (tx *Tx) Record(_ context.Context, sequence int64, commit uint64, changed []byte) error {
+func (tx *Tx) Record(ctx context.Context, sequence int64, commit uint64, changed []byte) error {
 	s := tx.session
-	s.queue(command("INSERT INTO reckon_changes (sequence, commit_id, changed, written_ms) VALUES (?, ?, ?, "+s.dialect.now+")",
-		sequence, int64(commit), blob(slices.Clone(changed))))
-	return s.ended
+	// A long record takes several rows, because a server limits the size of a request.
+	for part := 0; ; part++ {
+		size := min(len(changed), maxPieceBytes)
+		s.queue(command("INSERT INTO reckon_changes (sequence, part, commit_id, changed, written_ms) VALUES (?, ?, ?, ?, "+s.dialect.now+")",
+			sequence, part, int64(commit), blob(slices.Clone(changed[:size]))))
+		if changed = changed[size:]; len(changed) == 0 {
+			return s.ended
+		}
+		if err := s.send(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 // Settle reports whether the transaction that recorded a sequence and a commit has
@@ -32,7 +41,7 @@ func (db *DB) Settle(ctx context.Context, sequence int64, commit uint64) (commit
 	found := heads{}
 	var recorded sql.NullInt64
 	err = db.transact(ctx, db.strong, found.lock(Strong),
-		command("SELECT commit_id FROM reckon_changes WHERE sequence = ?", sequence).into(&recorded))
+		command("SELECT commit_id FROM reckon_changes WHERE sequence = ? AND part = 0", sequence).into(&recorded))
 	if err != nil {
 		return false, err
 	}
@@ -51,14 +60,22 @@ func (db *DB) Settle(ctx context.Context, sequence int64, commit uint64) (commit
 // Changes returns the first changes after a sequence, in order.
 func (db *DB) Changes(ctx context.Context, after int64, limit int) ([]Change, error) {
 	var changes []Change
-	err := db.view(ctx, db.reads,
-		command("SELECT sequence, changed FROM reckon_changes WHERE sequence > ? ORDER BY sequence LIMIT ?", after, limit).
-			forEach(func(r row) error {
-				var c Change
-				err := r.Scan(&c.Sequence, &c.Changed)
-				changes = append(changes, c)
-				return err
-			}))
+	const text = `
+		SELECT sequence, part, changed FROM reckon_changes WHERE sequence > ? AND sequence <= (
+			SELECT MAX(sequence)
+			FROM (SELECT sequence FROM reckon_changes WHERE sequence > ? AND part = 0 ORDER BY sequence LIMIT ?) wanted)
+		ORDER BY sequence, part`
+	err := db.view(ctx, db.reads, command(text, after, after, limit).forEach(func(r row) error {
+		var c Change
+		var part int
+		err := r.Scan(&c.Sequence, &part, &c.Changed)
+		if last := len(changes) - 1; part > 0 && last >= 0 {
+			changes[last].Changed = append(changes[last].Changed, c.Changed...)
+		} else {
+			changes = append(changes, c)
+		}
+		return err
+	}))
 	if err != nil {
 		return nil, err
 	}

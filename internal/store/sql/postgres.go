@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 )
@@ -81,9 +82,11 @@ func numbered(text string) string {
 
 func postgresConnector(url string) (driver.Connector, error) {
 	config, err := pgx.ParseConfig(url)
+	if refusal, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		refusal.ConnString = "postgres://…" // the driver's masking of passwords is only a best effort
+	}
 	if err != nil {
-		// The error itself quotes the URL.
-		return nil, cmp.Or(errors.Unwrap(err), errors.New("PostgreSQL's driver does not take its settings"))
+		return nil, err
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	return stdlib.GetConnector(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {

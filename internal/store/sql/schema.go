@@ -3,11 +3,13 @@ package sql
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 
 	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/database"
 )
 
 //go:embed schema
@@ -19,13 +21,23 @@ func (db *DB) migrate(ctx context.Context, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	versions, err := database.NewStore(db.dialect.name, "reckon_schema")
+	if err != nil {
+		return err
+	}
 	// The program that embeds us may have goose migrations of its own.
-	provider, err := goose.NewProvider(db.dialect.name, db.control, files,
-		goose.WithTableName("reckon_schema"), goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(goose.DialectCustom, db.control, files,
+		goose.WithStore(versions), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
 	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		// On MySQL, a node can die between creating the table of versions and storing its first row.
+		if _, cause := versions.GetLatestVersion(ctx, db.control); errors.Is(cause, database.ErrVersionNotFound) {
+			stored, err = 0, versions.Insert(ctx, db.control, database.InsertRequest{Version: 0})
+		}
+	}
 	if err != nil {
 		return err
 	}

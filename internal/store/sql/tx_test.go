@@ -3,16 +3,17 @@
 package sql_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"io"
 	"math"
-	"net"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/store/sql"
 	"github.com/reckon/reckon/test/harness"
 )
@@ -129,6 +130,52 @@ func TestAFrozenHolderLosesItsLockAndCannotCommit(t *testing.T) {
 	})
 }
 
+func TestAHolderThatFreezesInsideARoundTripLosesItsLock(t *testing.T) {
+	large := strings.Repeat("x", 900<<10)
+	onEach(t, func(f fixture) {
+		ctx, db := f.Context(), f.open()
+		// The reply has to be more than the sockets' buffers hold.
+		var stored []string
+		for i := range 24 {
+			stored = append(stored, "v"+strconv.Itoa(i), large)
+		}
+		f.store(db, 1, cells(stored...))
+
+		frozen := make(chan struct{}, partitions)
+		freezeMidway := func() tap {
+			var passed atomic.Int64
+			return func(size int) {
+				if passed.Add(int64(size)) > 200<<10 {
+					frozen <- struct{}{}
+					<-ctx.Done()
+				}
+			}
+		}
+		writer, reader := f.tapped(freezeMidway(), func(int) {}).openAsIs(), f.tapped(func(int) {}, freezeMidway()).openAsIs()
+		writing, err := writer.Lock(ctx, 0)
+		check(f, err)
+		reading, err := reader.Lock(ctx, 1)
+		check(f, err)
+		check(f, writing.Write(ctx, cells("ca", large)))
+		wait := together(2, func(i int) (err error) {
+			if i == 0 {
+				return writing.Commit(ctx, writing.Head)
+			}
+			_, err = reading.Read(ctx, cell.Query{Spans: []cell.Span{{From: []byte("v"), To: []byte("w"), Limit: 100}}})
+			return err
+		})
+		f.Cleanup(func() { _ = wait() }) // both end with the test's context
+		<-frozen
+		<-frozen
+		start := time.Now()
+		for space := range sql.Space(partitions) {
+			f.lock(db, space).Rollback()
+			f.Logf("space %d was free after %s", space, time.Since(start))
+		}
+		f.wantValue(db, 0, "ca", "")
+	})
+}
+
 func TestAWaitForALockEndsWithItsContext(t *testing.T) {
 	onEach(t, func(f fixture) {
 		db := f.open()
@@ -182,6 +229,21 @@ func TestTheFeedMissesNoTransactionThatCommitsLate(t *testing.T) {
 	})
 }
 
+func TestARecordMayBeLongerThanARequest(t *testing.T) {
+	onEach(t, func(f fixture) {
+		ctx, db := f.Context(), f.open()
+		long := bytes.Repeat([]byte("\x00'\x00"), 3<<20) // twice that once it is escaped
+		tx := f.lock(db, sql.Strong)
+		next := after(tx.Head)
+		check(f, errors.Join(tx.Record(ctx, 1, next.Commit, long), tx.Commit(ctx, next), f.increment(db), f.increment(db)))
+		f.wantSettled(db, next, true)
+		got, err := db.Changes(ctx, 0, 2)
+		if err != nil || len(got) != 2 || !bytes.Equal(got[0].Changed, long) || got[1].Sequence != 2 {
+			f.Errorf("got %d changes or a damaged one, %v", len(got), err)
+		}
+	})
+}
+
 func TestTrimmingDropsOnlyOldChanges(t *testing.T) {
 	onEach(t, func(f fixture) {
 		ctx, db := f.Context(), f.open()
@@ -204,8 +266,8 @@ func TestTrimmingDropsOnlyOldChanges(t *testing.T) {
 
 func TestASmallTransactionTakesThreeRoundTripsAndAReadOne(t *testing.T) {
 	onEach(t, func(f fixture) {
-		addr, trips := countTrips(f, f.server.Addr)
-		db := f.via(addr).open()
+		var asked, trips atomic.Int64
+		db := f.tapped(func(int) { asked.Store(1) }, func(int) { trips.Add(asked.Swap(0)) }).open()
 		// The first runs connect and prepare, and the driver pings after a pause.
 		fewest := func(work func()) int64 {
 			least := int64(math.MaxInt64)
@@ -223,41 +285,4 @@ func TestASmallTransactionTakesThreeRoundTripsAndAReadOne(t *testing.T) {
 			f.Errorf("Read took %d round trips", got)
 		}
 	})
-}
-
-// countTrips forwards connections to a server, and counts how often it begins to answer.
-func countTrips(tb testing.TB, server string) (addr string, trips *atomic.Int64) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(tb, err)
-	tb.Cleanup(func() { listener.Close() })
-	trips = new(atomic.Int64)
-	forward := func(to, from net.Conn, note tap) {
-		defer to.Close()
-		_, _ = io.Copy(io.MultiWriter(note, to), from) // ends with either connection
-	}
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			upstream, err := net.Dial("tcp", server)
-			if err != nil {
-				client.Close()
-				continue
-			}
-			var asked atomic.Int64
-			go forward(upstream, client, func() { asked.Store(1) })
-			go forward(client, upstream, func() { trips.Add(asked.Swap(0)) })
-		}
-	}()
-	return listener.Addr().String(), trips
-}
-
-// A tap is called for each write.
-type tap func()
-
-func (t tap) Write(p []byte) (int, error) {
-	t()
-	return len(p), nil
 }

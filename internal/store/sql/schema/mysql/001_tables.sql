@@ -32,10 +32,12 @@ CREATE TABLE IF NOT EXISTS reckon_cells (
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
 CREATE TABLE IF NOT EXISTS reckon_changes (
-    sequence   BIGINT PRIMARY KEY,
+    sequence   BIGINT NOT NULL,
+    part       INT NOT NULL,
     commit_id  BIGINT NOT NULL,
     changed    LONGBLOB NOT NULL,
-    written_ms BIGINT NOT NULL
+    written_ms BIGINT NOT NULL,
+    PRIMARY KEY (sequence, part)
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS reckon_nodes (

@@ -31,10 +31,12 @@ CREATE TABLE reckon_cells (
 ) WITH (fillfactor = 70);
 
 CREATE TABLE reckon_changes (
-    sequence   bigint PRIMARY KEY,
+    sequence   bigint NOT NULL,
+    part       integer NOT NULL,
     commit_id  bigint NOT NULL,
     changed    bytea NOT NULL,
-    written_ms bigint NOT NULL
+    written_ms bigint NOT NULL,
+    PRIMARY KEY (sequence, part)
 );
 
 CREATE TABLE reckon_nodes (
