@@ -73,6 +73,10 @@ unpack() (
 
 # mariadb unpacks the server, and links a script that shows it its libraries.
 mariadb() {
+	if [ ! -e "$tools/mariadb/.installed" ] && ! command -v apt-get >/dev/null; then
+		echo "missing: MariaDB's mariadbd. It is not on PATH, and apt-get, which would fetch it, is not on PATH either." >&2
+		exit 1
+	fi
 	unpack mariadb mariadb-server-core '^libaio1(t64)?$' liburing2 libnuma1 libpmem1 libndctl6 libdaxctl1
 	launcher=$tools/mariadb/usr/bin/mariadbd
 	if [ ! -x "$launcher" ]; then

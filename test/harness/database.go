@@ -132,14 +132,14 @@ func newDatabase(dir string, flags []string) (*Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d, errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(d.CAFile, certificate, 0o600), os.WriteFile(d.keyFile, key, 0o600))
+	return d, errors.Join(os.MkdirAll(d.dataDir(), 0o755), os.WriteFile(d.CAFile, certificate, 0o600), os.WriteFile(d.keyFile, key, 0o600))
 }
 
 func (d *Database) dataDir() string { return filepath.Join(d.dir, "data") }
 
 // launch runs initialize unless there is data already, and starts the server.
 func (d *Database) launch(initialize *exec.Cmd) (*Database, error) {
-	if _, err := os.Stat(d.dataDir()); err != nil {
+	if files, err := os.ReadDir(d.dataDir()); err == nil && len(files) == 0 {
 		if out, err := initialize.CombinedOutput(); err != nil {
 			err = fmt.Errorf("set up %s with %s: %w\n%s", d.dataDir(), initialize.Path, err, out)
 			return nil, errors.Join(err, os.RemoveAll(d.dataDir()))

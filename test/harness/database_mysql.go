@@ -37,9 +37,7 @@ func StartMariaDB(dir string, flags ...string) (*Database, error) {
 	// This is the core of mariadb-install-db, which needs the client's package.
 	bootstrap := command("--bootstrap")
 	bootstrap.Stdin = bytes.NewReader(append([]byte("CREATE DATABASE mysql;\nUSE mysql;\nSET @auth_root_socket = NULL;\n"), tables...))
-	initialize := exec.Command("sh", append([]string{"-c", `mkdir "$0" && exec "$@"`, d.dataDir()}, bootstrap.Args...)...)
-	initialize.Stdin = bootstrap.Stdin
-	return d.launch(initialize)
+	return d.launch(bootstrap)
 }
 
 // StartMySQL is StartMariaDB for MySQL 9.
