@@ -33,6 +33,14 @@ func NewProxy(tb testing.TB, server string) *Proxy {
 	return &Proxy{Addr: proxy.Listen, tb: tb, proxy: proxy}
 }
 
+// Aim is for a server that must know the proxy's address before it has one of its own.
+func (p *Proxy) Aim(server string) {
+	p.tb.Helper()
+	if err := p.proxy.Update(&toxiproxy.Proxy{Listen: p.Addr, Upstream: server, Enabled: true}); err != nil {
+		p.tb.Errorf("aim the proxy: %v", err)
+	}
+}
+
 // Cut closes every connection and refuses new ones.
 func (p *Proxy) Cut() { p.proxy.Stop() }
 
