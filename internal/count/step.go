@@ -135,6 +135,9 @@ func (s *Step) run(o *op.Op) *op.Error {
 		return op.Errorf(op.Invalid, "at is more than %.0f hours in the future", maxAhead.Hours())
 	}
 	k := s.open(o.Key, o.Rule, o.Code.IsWrite())
+	if o.Code == op.Baseline || o.Code == op.TryBaseline || o.Code == op.Load || o.Code == op.TryLoad {
+		return s.runImport(k, o)
+	}
 	if o.Kind == op.Sketch {
 		return s.runSketch(k, o)
 	}
@@ -164,6 +167,8 @@ func (s *Step) run(o *op.Op) *op.Error {
 		return s.visitors(k, o)
 	case op.History:
 		return s.history(k, o)
+	case op.Dump:
+		return s.dump(k, o)
 	case op.Get:
 		o.Value, o.Found = s.read(k, spotOf(o))
 	case op.Size:
@@ -192,6 +197,12 @@ func (s *Step) runKeyless(o *op.Op) *op.Error {
 		return s.getHold(o)
 	case op.Top:
 		return s.top(o)
+	case op.LoadMemory, op.TryLoadMemory:
+		return s.loadMemory(o)
+	case op.DumpKeys:
+		s.dumpKeys(o)
+	case op.DumpMemories:
+		s.dumpMemories(o)
 	case op.OpenHolds:
 		s.openHolds(o)
 	case op.Scan:

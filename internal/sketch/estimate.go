@@ -24,6 +24,9 @@ func (u *Union) Count() (count int64, estimated bool) {
 			left -= n
 		}
 	}
+	if u.neverExact {
+		return estimate(&ranks), true
+	}
 	// The first estimate must not be below the last exact count.
 	return max(estimate(&ranks), ExactLimit), true
 }

@@ -41,6 +41,8 @@ const (
 	sparse
 	// dense is all the registers, 6 bits each, packed from the low bit.
 	dense
+	// neverExact is sparse for a sketch that came from Redis, and so may have few members.
+	neverExact
 )
 
 // A member is a hash as the exact form keeps it. It is never 0.
@@ -70,7 +72,7 @@ func (s Sketch) Add(hash uint64, space []byte) Edit {
 		return Edit{0, binary.LittleEndian.AppendUint32(append(space[:0], exact), uint32(m))}
 	case s[0] == dense:
 		return s.addDense(m, space[:0])
-	case s[0] == sparse:
+	case s[0] == sparse || s[0] == neverExact:
 		return s.addSparse(m, space[:0])
 	}
 	end := 1

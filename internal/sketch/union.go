@@ -11,6 +11,8 @@ type Union struct {
 	// outgrown says that there are too many members, and words holds the registers.
 	outgrown bool
 	words    *[registers / wordRegisters]uint64
+	// neverExact says that one of the sketches had that form.
+	neverExact bool
 }
 
 // A word holds 8 registers as the dense form packs them, in its low 48 bits.
@@ -23,7 +25,7 @@ const (
 )
 
 // Reset empties the union and keeps its memory.
-func (u *Union) Reset() { u.members, u.outgrown = u.members[:0], false }
+func (u *Union) Reset() { u.members, u.outgrown, u.neverExact = u.members[:0], false, false }
 
 // Add adds all the members of a sketch.
 func (u *Union) Add(s Sketch) {
@@ -33,8 +35,9 @@ func (u *Union) Add(s Sketch) {
 		for m := range s.members() {
 			u.add(m)
 		}
-	case s[0] == sparse:
+	case s[0] == sparse || s[0] == neverExact:
 		u.outgrow()
+		u.neverExact = u.neverExact || s[0] == neverExact
 		var ranks [registers]uint8
 		for body := s[1:]; len(body) > 0 && body[0] != 0; body = body[2:] {
 			slot := binary.LittleEndian.Uint16(body)
@@ -108,6 +111,9 @@ func (u *Union) Sketch() Sketch {
 		return s
 	}
 	s := Sketch{sparse}
+	if u.neverExact {
+		s[0] = neverExact
+	}
 	for i, word := range u.words {
 		for register := i * wordRegisters; word != 0 && len(s) <= 1+maxSparseBytes; word >>= rankBits {
 			s = appendSlots(s, register, int(word&rankMask))
