@@ -28,6 +28,7 @@ func FromRedis(text []byte) (Sketch, error) {
 	}
 	var union Union
 	union.outgrow() // Redis keeps too little of each hash for the exact form
+	union.neverExact = true
 	switch form, body := text[len(redisMagic)], text[redisHeaderBytes:]; {
 	case form == redisDense && len(body) == denseBytes:
 		union.addDense((*[denseBytes]byte)(body))

@@ -23,7 +23,7 @@ func (s Sketch) Valid() bool {
 			}
 		}
 		return len(body) == 4*members && members <= ExactLimit
-	case sparse:
+	case sparse, neverExact:
 		return len(body) <= maxSparseBytes && len(body)%2 == 0 && validSlots(body)
 	case dense:
 		return len(body) == denseBytes && validRegisters(body)
