@@ -31,6 +31,15 @@ func (s *Sheet) Changes() cell.Sorted {
 	return cell.Sort(list)
 }
 
+// PutInto makes the sheet's changes to some cells.
+func (s *Sheet) PutInto(cells count.Cells) {
+	var space []byte
+	for name, value := range s.changes {
+		space = append(space[:0], name...)
+		cells.Put(space, value)
+	}
+}
+
 // A Draft works on one unit at a time. It is not safe for concurrent use.
 type Draft struct {
 	step *count.Step

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,7 +21,10 @@ const (
 	maxRounds = 32
 )
 
-var errRestless = errors.New("the cells that the request needs keep changing; try again")
+var (
+	errRestless = errors.New("the cells that the request needs keep changing; try again")
+	errNoMark   = errors.New("upstream's answer lacks the mark")
+)
 
 // fetch serves all the visits that are waiting with one query a round, so that
 // concurrent misses of a key cost one load. With none it looks at the mark.
@@ -28,13 +32,12 @@ func (p *partition) fetch(ctx context.Context) (time.Duration, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	gang := p.waiting
-	p.waiting = nil
+	p.waiting, p.firstTurn = nil, p.outbox.turn
 	// The last fetch may have brought what these were queued for.
 	gang = p.serve(gang, &source{})
 	poll := len(gang) == 0 && p.nextPoll() < time.Hour
 
 	wants := &draft.Wants{}
-	wants.Name(p.markName())
 	latest, err := &fetched{}, error(nil)
 	for round := 0; ; round++ {
 		gang = p.serve(gang, &source{fetch: latest, wants: wants, lacking: map[string]*view{}})
@@ -44,7 +47,7 @@ func (p *partition) fetch(ctx context.Context) (time.Duration, error) {
 		if err != nil || len(gang) == 0 && !poll {
 			break
 		}
-		if latest, err = p.read(ctx, wants); latest == nil {
+		if latest, err = p.read(ctx, wants, gang); latest == nil {
 			gang, p.waiting = append(gang, p.waiting...), nil
 			break
 		}
@@ -64,28 +67,61 @@ func (p *partition) serve(visits []*visit, from *source) []*visit {
 	})
 }
 
-func (p *partition) markName() []byte { return count.NoteName(wire.MarkID(p.outbox.writer)) }
+func markName(writer wire.WriterID) []byte { return count.NoteName(wire.MarkID(writer)) }
 
-// read fetches all that is wanted, the mark first, as of one position. It lets
+func decisionsName(b wire.BatchID) []byte {
+	return count.NoteName(wire.DecisionsID(b.Writer, b.Sequence))
+}
+
+// read fetches the marks and all that a gang wants, as of one position. It lets
 // go of the lock meanwhile. With an error it may still return some of the cells.
-func (p *partition) read(ctx context.Context, wants *draft.Wants) (*fetched, error) {
-	query, floor, f := wants.Query(), p.floor, &fetched{at: p.relay.options.Now()}
-	p.mu.Unlock()
-	reading, err := p.relay.options.Upstream.Read(ctx, p.number, query, floor)
-	bytes := 0
-	if err == nil && reading.Failure != nil && reading.Lacking[0] {
-		err = reading.Failure
-	} else if err == nil {
-		bytes = f.Add(without(reading.Lacking, query, reading.Answer))
+func (p *partition) read(ctx context.Context, wants *draft.Wants, gang []*visit) (*fetched, error) {
+	p.outbox.turn++
+	f, writers := &fetched{at: p.relay.options.Now()}, p.outbox.writers()
+	ask := p.askByName
+	if p.relay.options.Server != nil {
+		ask = p.askByOps
 	}
+	request := ask(writers, wants, gang)
+	p.mu.Unlock()
+	cells, partly, err := request(ctx)
+	bytes := f.Add(cells.Query, cells.Answer)
 	p.mu.Lock()
+	p.outbox.turn++
+
+	marks := map[wire.WriterID]int64{}
+	for _, writer := range writers {
+		value, ok := f.Cell(markName(writer))
+		if marks[writer] = wire.MarkIn(count.NoteIn(value)); !ok {
+			err = cmp.Or(err, partly, errNoMark)
+		}
+	}
 	if p.fetchFailure.note(err, f.at); err != nil {
 		return nil, err
 	}
-	p.floor = reading.Position
+	p.floor = cells.Position
 	p.views.makeRoom(bytes, f.at)
-	p.outbox.applied(wire.MarkIn(count.NoteIn(reading.Values[0])), p.views.drop)
-	return f, reading.Failure
+	p.outbox.applied(marks, p.views.drop)
+	return f, partly
+}
+
+// A request is made without the lock. If it could read only some of the cells, partly says why.
+type request func(ctx context.Context) (cells wire.Cells, partly, err error)
+
+func (p *partition) askByName(writers []wire.WriterID, wants *draft.Wants, _ []*visit) request {
+	for _, writer := range writers {
+		wants.Name(markName(writer))
+	}
+	query, floor := wants.Query(), p.floor
+	return func(ctx context.Context) (cells wire.Cells, partly, err error) {
+		reading, err := p.relay.options.Upstream.Read(ctx, p.number, query, floor)
+		if err != nil {
+			return cells, nil, err
+		}
+		cells.Query, cells.Answer = without(reading.Lacking, query, reading.Answer)
+		cells.Position = reading.Position
+		return cells, reading.Failure, nil
+	}
 }
 
 // without leaves out the names and spans that could not be read.
@@ -106,12 +142,13 @@ func without(lacking []bool, query cell.Query, answer cell.Answer) (cell.Query, 
 // collectDecisions retires the applied batches, as far as a fetch has their
 // decisions. It wants those of the rest, and reports whether there are any.
 func (p *partition) collectDecisions(from *fetched, wants *draft.Wants) (more bool) {
-	for _, b := range slices.Clone(p.outbox.batches) {
+	for i := 0; i < len(p.outbox.batches); {
+		b := p.outbox.batches[i]
 		if b.Sequence > p.outbox.mark {
 			break
 		}
 		if len(b.decisions) > 0 {
-			name := count.NoteName(wire.DecisionsID(b.Writer, b.Sequence))
+			name := decisionsName(b.id())
 			if value, ok := from.Cell(name); ok {
 				b.takeDecisions(count.NoteIn(value))
 			} else {
@@ -119,7 +156,9 @@ func (p *partition) collectDecisions(from *fetched, wants *draft.Wants) (more bo
 				more = true
 			}
 		}
-		if !more {
+		if more {
+			i++
+		} else {
 			p.outbox.retire()
 		}
 	}

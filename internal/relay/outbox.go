@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	maxBatchBytes = 512 << 10
 	// ownOpBytes is about what it takes to find an op by its key.
 	ownOpBytes = 96
+	// decisionBytes is what the place for a decision takes.
+	decisionBytes = 48
 	// sendTimeout is how long one try at sending lasts, and resendAfter the pause before the next.
 	sendTimeout = 5 * time.Second
 	resendAfter = 100 * time.Millisecond
@@ -27,17 +30,30 @@ type batch struct {
 	created time.Time
 	sealed  bool
 	hurried bool // someone is waiting for it, perhaps only since it was sealed
-	ops     int
+	ops     int  // the writes that it took, though some may share an entry
+	bytes   int
 	keys    []*ownOps // each key that it has ops on, once
 
 	// decisions has a place for each op that upstream is to decide.
 	decisions []op.Result
 	// applied is closed once a fetch has shown the batch applied, and decisions are filled in.
 	logged, applied chan struct{}
+
+	// With a journal, saved is closed once that has all of the batch so far. It is
+	// replaced whenever the batch becomes dirty.
+	saved chan struct{}
+	dirty bool
 }
 
-func (b *batch) loggedSignal() <-chan struct{}  { return b.logged }
-func (b *batch) appliedSignal() <-chan struct{} { return b.applied }
+// durable returns a channel that is closed once the writes that the batch has now would survive a crash.
+func (b *batch) durable() <-chan struct{} {
+	if b.saved != nil {
+		return b.saved
+	}
+	return b.logged
+}
+
+func (b *batch) id() wire.BatchID { return wire.BatchID{Writer: b.Writer, Sequence: b.Sequence} }
 
 // ownOps are a key's ops in batches that are not known to be applied, in order.
 type ownOps struct {
@@ -49,6 +65,10 @@ type ownOp struct {
 	batch *batch
 	// start is where its entry is in the batch, or hidden if views leave it out.
 	start int32
+	// turn is the outbox's when the op was taken.
+	turn uint32
+	// needy says that the op has read a cell which no earlier one on its key had written.
+	needy bool
 }
 
 const hidden = -1
@@ -63,6 +83,12 @@ type outbox struct {
 	// mark is the last batch that has been seen applied.
 	mark            int64
 	bytes, maxBytes int
+	// turn goes up when a read of upstream begins and when it ends, so it is odd meanwhile.
+	turn uint32
+
+	journalled bool
+	// dirty are the batches that have changed, or been retired, since the last save.
+	dirty []*batch
 }
 
 func (x *outbox) oldest() *batch {
@@ -95,37 +121,79 @@ const (
 func (x *outbox) add(o *op.Op, as role, now time.Time) *batch {
 	b := x.newest()
 	if b == nil || b.sealed || len(b.Entries) > maxBatchBytes {
-		x.sequence++
-		b = &batch{created: now, logged: make(chan struct{}), applied: make(chan struct{})}
-		b.Writer, b.Sequence, b.Created = x.writer, x.sequence, now.UnixMilli()
-		x.batches = append(x.batches, b)
+		b = x.push(wire.Batch{Writer: x.writer, Sequence: x.sequence + 1, Created: now.UnixMilli(), Lasting: x.journalled})
 	}
+	x.touch(b)
+	b.ops++
 
-	sent, start := *o, len(b.Entries)
+	sent := *o
 	count.Digest(&sent)
 	// A write counts on the day that it was taken. One with an id must read the same at each retry.
 	if sent.At == 0 && len(sent.ID) == 0 && (sent.Code == op.View || sent.Rule.KeepsDays()) {
 		sent.At = now.UnixMilli()
 	}
-	b.Entries = wire.AppendEntry(b.Entries, &sent, as == decided)
-	b.ops, x.bytes = b.ops+1, x.bytes+len(b.Entries)-start+ownOpBytes
-	if as == decided {
-		b.decisions, b.hurried = append(b.decisions, op.Result{}), true
+	own := x.own(o.Key)
+	if as == shown && own.last() == b {
+		if start := own.ops[len(own.ops)-1].start; start != hidden && wire.Sum(b.Entries[start:], &sent) {
+			return b
+		}
 	}
+	start := len(b.Entries)
+	b.Entries = wire.AppendEntry(b.Entries, &sent, as == decided)
+	x.index(b, own, as, start, len(b.Entries))
+	return b
+}
 
-	own := x.byKey[string(o.Key)]
+func (x *outbox) push(head wire.Batch) *batch {
+	b := &batch{Batch: head, created: time.UnixMilli(head.Created), logged: make(chan struct{}), applied: make(chan struct{})}
+	x.batches, x.sequence = append(x.batches, b), b.Sequence
+	return b
+}
+
+// touch notes that the journal, if there is one, must hear of a batch.
+func (x *outbox) touch(b *batch) {
+	if x.journalled && !b.dirty {
+		b.dirty, b.saved, x.dirty = true, make(chan struct{}), append(x.dirty, b)
+	}
+}
+
+func (x *outbox) own(key []byte) *ownOps {
+	own := x.byKey[string(key)]
 	if own == nil {
-		own = &ownOps{key: string(o.Key)}
+		own = &ownOps{key: string(key)}
 		x.byKey[own.key] = own
 	}
+	return own
+}
+
+// index files the entry that is between two places in a batch.
+func (x *outbox) index(b *batch, own *ownOps, as role, start, end int) {
+	size := end - start + ownOpBytes
+	if as == decided {
+		b.decisions, b.hurried, size = append(b.decisions, op.Result{}), true, size+decisionBytes
+	}
+	b.bytes, x.bytes = b.bytes+size, x.bytes+size
 	if own.last() != b {
 		b.keys = append(b.keys, own)
 	}
 	if as != shown {
 		start = hidden
 	}
-	own.ops = append(own.ops, ownOp{b, int32(start)})
-	return b
+	own.ops = append(own.ops, ownOp{batch: b, start: int32(start), turn: x.turn})
+}
+
+// writers returns those of the batches that may have been sent, and the relay's own.
+func (x *outbox) writers() []wire.WriterID {
+	var writers []wire.WriterID
+	for _, b := range x.batches {
+		if b.Writer == x.writer {
+			break
+		}
+		if !slices.Contains(writers, b.Writer) {
+			writers = append(writers, b.Writer)
+		}
+	}
+	return append(writers, x.writer)
 }
 
 // last returns the batch with the key's newest op, or nil.
@@ -136,15 +204,16 @@ func (own *ownOps) last() *batch {
 	return own.ops[len(own.ops)-1].batch
 }
 
-// applied lets go of the ops up to a mark, and calls outdated for each key that had hidden ones.
-func (x *outbox) applied(mark int64, outdated func(key string)) {
+// applied lets go of the ops up to their writers' marks, and calls outdated for each key that had hidden ones.
+func (x *outbox) applied(marks map[wire.WriterID]int64, outdated func(key string)) {
 	for _, b := range x.batches {
-		if b.Sequence > mark {
-			break
-		}
 		if b.Sequence <= x.mark {
 			continue
 		}
+		if b.Sequence > marks[b.Writer] {
+			break
+		}
+		x.mark = b.Sequence
 		for _, own := range b.keys {
 			anyHidden := false
 			for ; len(own.ops) > 0 && own.ops[0].batch == b; own.ops = own.ops[1:] {
@@ -159,7 +228,6 @@ func (x *outbox) applied(mark int64, outdated func(key string)) {
 		}
 		b.markLogged()
 	}
-	x.mark = max(x.mark, mark)
 }
 
 func (b *batch) markLogged() {
@@ -172,22 +240,24 @@ func (b *batch) markLogged() {
 func (x *outbox) retire() {
 	b := x.batches[0]
 	x.batches[0], x.batches = nil, x.batches[1:]
-	x.bytes -= len(b.Entries) + b.ops*ownOpBytes
+	x.bytes -= b.bytes
+	x.touch(b)
 	b.keys, b.Entries = nil, nil
 	close(b.applied)
 }
 
-// hurry sends what there is without waiting for the next flush, and returns the last batch, if any.
-func (p *partition) hurry() *batch {
+// hurry sends what there is without waiting for the next flush. It returns the last batch, if any, and a stage of it.
+func (p *partition) hurry(stage func(*batch) <-chan struct{}) (*batch, <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last := p.outbox.newest()
-	if last != nil {
-		last.hurried = true
-		p.wantSend.Raise()
-		p.wantFetch.Raise()
+	if last == nil {
+		return nil, nil
 	}
-	return last
+	last.hurried = true
+	p.wantSend.Raise()
+	p.wantFetch.Raise()
+	return last, stage(last)
 }
 
 // send sends the first batch that is not in the log. The next waits until this
@@ -208,9 +278,7 @@ func (p *partition) send(ctx context.Context) (time.Duration, error) {
 	p.mu.Unlock()
 
 	started := p.relay.options.Now()
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	err := p.relay.options.Upstream.Send(ctx, p.number, record)
+	err := p.deliver(ctx, record)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -224,4 +292,16 @@ func (p *partition) send(ctx context.Context) (time.Duration, error) {
 		return 0, nil
 	}
 	return time.Hour, nil
+}
+
+func (p *partition) deliver(ctx context.Context, record []byte) error {
+	if server := p.relay.options.Server; server != nil {
+		return server.Send(ctx, p.number, record)
+	}
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	if err := p.relay.options.Upstream.Send(ctx, p.number, record); err != nil {
+		return fmt.Errorf("the log cannot be written: %w", err)
+	}
+	return nil
 }

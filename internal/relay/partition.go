@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/draft"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/upkeep"
@@ -23,15 +24,18 @@ type partition struct {
 	// mu guards the rest, and the ops of the visits that are waiting.
 	mu      sync.Mutex
 	draft   *draft.Draft
-	alone   [1]op.Op // the op being tried
+	alone   [1]op.Op    // the op being tried
+	bare    config.Rule // its rule, if it is stripped
 	views   views
 	outbox  outbox
 	waiting []*visit
 	// floor is the newest position that has been fetched.
 	floor int64
+	// firstTurn is the outbox's turn when the visits being served were taken up.
+	firstTurn uint32
 
-	sendFailure, fetchFailure failure
-	refusal                   *op.Error // the answer to everything, once closed
+	sendFailure, fetchFailure, saveFailure failure
+	refusal                                *op.Error // the answer to everything, once closed
 }
 
 // A failure is a run of errors. The zero failure is none.
@@ -51,12 +55,19 @@ func startPartition(r *Relay, number, memoryBytes int) *partition {
 	p := &partition{
 		relay: r, number: number, wantSend: upkeep.NewSignal(), wantFetch: upkeep.NewSignal(),
 		draft:  draft.New(r.options.Config),
-		views:  views{maxBytes: memoryBytes / 2},
-		outbox: outbox{writer: r.writer, maxBytes: memoryBytes / 2, byKey: map[string]*ownOps{}},
+		views:  views{maxBytes: memoryBytes / 2, ageless: r.options.Journal != nil},
+		outbox: outbox{writer: r.writer, maxBytes: memoryBytes / 2, journalled: r.options.Journal != nil, byKey: map[string]*ownOps{}},
 	}
 	r.crew.On(p.wantSend, time.Hour, fmt.Sprintf("send to partition %d", number), p.send)
 	r.crew.On(p.wantFetch, time.Hour, fmt.Sprintf("read partition %d", number), p.fetch)
 	return p
+}
+
+func (p *partition) adopt(rules *config.Config) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.draft = draft.New(rules)
+	p.views.clear()
 }
 
 func (p *partition) refuse(refusal *op.Error) {
@@ -70,9 +81,11 @@ func (p *partition) refuse(refusal *op.Error) {
 // full returns why the partition takes no more writes that need room, if it does not.
 func (p *partition) full(now time.Time) *op.Error {
 	switch oldest := p.outbox.oldest(); {
+	case p.saveFailure.err != nil:
+		return op.Outage(p.saveFailure.err)
 	case p.outbox.bytes > p.outbox.maxBytes:
 		return op.Errorf(op.Full, "the buffer is full of writes that partition %d has not applied: %v", p.number, p.obstacle(oldest))
-	case oldest != nil && now.Sub(oldest.created) > maxLag:
+	case oldest != nil && !p.outbox.journalled && now.Sub(oldest.created) > maxLag:
 		return op.Errorf(op.Full, "writes have waited over %v for partition %d: %v", maxLag, p.number, p.obstacle(oldest))
 	}
 	return nil
@@ -81,8 +94,10 @@ func (p *partition) full(now time.Time) *op.Error {
 // obstacle says why a batch has not been seen applied.
 func (p *partition) obstacle(b *batch) error {
 	switch logged := isClosed(b.logged); {
+	case p.saveFailure.err != nil:
+		return p.saveFailure.err
 	case !logged && p.sendFailure.err != nil:
-		return fmt.Errorf("the log cannot be written: %w", p.sendFailure.err)
+		return p.sendFailure.err
 	case !logged:
 		return errSlowLog
 	case p.fetchFailure.err != nil:
@@ -113,4 +128,5 @@ func (p *partition) addStats(stats *Stats) {
 	}
 	stats.MemoryBytes += int64(p.outbox.bytes + p.views.bytes())
 	stats.Problem = cmp.Or(stats.Problem, p.refusal, p.full(now))
+	stats.Outage = cmp.Or(stats.Outage, p.sendFailure.err, p.fetchFailure.err)
 }

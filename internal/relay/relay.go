@@ -9,7 +9,6 @@ package relay
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -43,6 +42,13 @@ type Upstream interface {
 	Read(ctx context.Context, partition int, query cell.Query, floor int64) (Reading, error)
 }
 
+// A Server is an upstream that is told ops, and works out which cells they need.
+type Server interface {
+	// Send is as for an Upstream, but sets its own time limit.
+	Send(ctx context.Context, partition int, record []byte) error
+	Fetch(ctx context.Context, partition int, read *wire.Read) (wire.Cells, error)
+}
+
 // A Reading is cells as of a position.
 type Reading struct {
 	Position int64
@@ -52,24 +58,30 @@ type Reading struct {
 	Lacking []bool
 }
 
-// Options are what a relay is made of. All are required.
+// Options are what a relay is made of. It needs an Upstream or a Server, and all but the Journal.
 type Options struct {
 	Upstream   Upstream
+	Server     Server
 	Partitions int
 	Config     *config.Config
 	Logger     *slog.Logger
 	Now        func() time.Time
 	// MemoryBytes is shared by the buffer, the unapplied writes and the views.
 	MemoryBytes int64
+	// Journal makes a relay that can do without its upstream for as long as it has
+	// room: a write is durable once it is there, and old views are kept.
+	Journal Journal
 }
 
 // A Relay is safe for concurrent use.
 type Relay struct {
 	options    Options
+	rules      atomic.Pointer[config.Config]
 	writer     wire.WriterID
 	buffer     *buffer.Buffer
 	partitions []*partition
 	crew       *upkeep.Crew
+	saver      saver
 
 	// refusing keeps a tick from undoing a Refuse with what it saw before that.
 	refusing     sync.Mutex
@@ -79,12 +91,30 @@ type Relay struct {
 // Open starts a relay, as a new writer.
 func Open(options Options) *Relay {
 	r := &Relay{options: options, writer: wire.NewWriterID(), crew: upkeep.NewCrew(context.Background(), options.Logger)}
+	r.rules.Store(options.Config)
 	r.buffer = buffer.New(r.post, int(options.MemoryBytes/4/buffer.LeaseBytes))
 	for number := range options.Partitions {
 		r.partitions = append(r.partitions, startPartition(r, number, int(options.MemoryBytes*3/4)/options.Partitions))
 	}
+	if options.Journal != nil {
+		r.saver.wanted = upkeep.NewSignal()
+		r.crew.On(r.saver.wanted, time.Hour, "write the journal", r.save)
+	}
 	r.crew.Every(flushInterval, "flush the buffer", r.tick)
 	return r
+}
+
+// Adopt makes the relay count by other rules from now on.
+func (r *Relay) Adopt(ctx context.Context, rules *config.Config) {
+	r.refusing.Lock()
+	defer r.refusing.Unlock()
+	// The leases were granted under the old rules. This ends them, and no sum is ever refused here.
+	r.buffer.Refuse(true)
+	_ = r.buffer.Flush(ctx)
+	r.rules.Store(rules)
+	for _, p := range r.partitions {
+		p.adopt(rules)
+	}
 }
 
 // Buffer returns the buffer that is in front of the relay.
@@ -111,11 +141,16 @@ func (r *Relay) Do(ctx context.Context, ops []*op.Op) {
 	}
 }
 
+// AwaitApplied returns once upstream's readers see this relay's writes so far.
+func (r *Relay) AwaitApplied(ctx context.Context) error {
+	return r.drain(ctx, func(b *batch) <-chan struct{} { return b.applied }, Patience)
+}
+
 // Survey runs a read that names no one key on every partition, after this
 // relay's writes so far have been applied there, and returns each one's op.
 func (r *Relay) Survey(ctx context.Context, read op.Op) []op.Op {
 	ops, visits := make([]op.Op, len(r.partitions)), make([]visit, len(r.partitions))
-	if err := r.drain(ctx, (*batch).appliedSignal, Patience); err != nil {
+	if err := r.AwaitApplied(ctx); err != nil {
 		op.Refuse(ops, op.Outage(err))
 		return ops
 	}
@@ -144,10 +179,14 @@ func (r *Relay) attend(ctx context.Context, visits []visit) (deferred []*op.Op) 
 
 // post is the buffer's sink. It runs under the buffer's lock, so it fetches nothing.
 func (r *Relay) post(_ context.Context, ops []op.Op) {
-	now := r.options.Now()
+	now, rules := r.options.Now(), r.rules.Load()
 	for i := range ops {
-		ops[i].Rule = r.options.Config.Rule(ops[i].Key)
-		r.partitionOf(&ops[i]).post(&ops[i], now)
+		o := &ops[i]
+		if o.Rule = rules.Rule(o.Key); o.Rule.Class == config.Strong {
+			o.Result = op.Result{Err: op.Errorf(op.Unavailable, "%q has just become a strong key; try again", o.Key)}
+			continue
+		}
+		r.partitionOf(o).post(o, now)
 	}
 }
 
@@ -160,27 +199,34 @@ func (r *Relay) tick(ctx context.Context) (time.Duration, error) {
 	for _, p := range r.partitions {
 		p.wantSend.Raise()
 	}
-	if err != nil {
+	if r.saver.wanted.Raise(); err != nil {
 		return flushInterval, err
 	}
 	return flushInterval - time.Since(started), nil
 }
 
-// Flush returns once every write that was acknowledged before the call is in the log.
-func (r *Relay) Flush(ctx context.Context) error { return r.drain(ctx, (*batch).loggedSignal, maxLag) }
+// Flush returns once every write that was acknowledged before the call is in
+// the log, or in the journal. Its error is an *UndeliveredError.
+func (r *Relay) Flush(ctx context.Context) error {
+	if err := r.drain(ctx, (*batch).durable, maxLag); err != nil {
+		return r.undelivered(err)
+	}
+	return nil
+}
 
 // drain sends all that has been accepted, and waits for it to reach a stage.
 func (r *Relay) drain(ctx context.Context, stage func(*batch) <-chan struct{}, patience time.Duration) error {
 	if err := r.buffer.Flush(ctx); err != nil {
 		return err
 	}
-	lasts := make([]*batch, len(r.partitions))
+	lasts, reached := make([]*batch, len(r.partitions)), make([]<-chan struct{}, len(r.partitions))
 	for i, p := range r.partitions {
-		lasts[i] = p.hurry()
+		lasts[i], reached[i] = p.hurry(stage)
 	}
+	r.saver.wanted.Raise()
 	deadline := time.Now().Add(patience)
 	for i, last := range lasts {
-		if last != nil && !await(ctx, stage(last), deadline) {
+		if last != nil && !await(ctx, reached[i], deadline) {
 			return r.partitions[i].delay(ctx, last)
 		}
 	}
@@ -200,12 +246,8 @@ func (r *Relay) Refuse(refusal *op.Error) {
 // Close refuses further ops, and flushes for as long as ctx allows.
 func (r *Relay) Close(ctx context.Context) error {
 	r.Refuse(op.Errorf(op.Unavailable, "the node has been closed"))
-	err := r.Flush(ctx)
-	r.crew.Stop()
-	if err != nil {
-		return fmt.Errorf("%d accepted writes may not have reached the log: %w", r.Stats().Unsent, err)
-	}
-	return nil
+	defer r.crew.Stop()
+	return r.Flush(ctx)
 }
 
 // Stats are a relay's figures.
@@ -219,6 +261,8 @@ type Stats struct {
 	MemoryBytes  int64
 	// Problem is why writes are refused, if any are.
 	Problem *op.Error
+	// Outage is why upstream cannot be written or read, if that was so at the last try.
+	Outage error
 }
 
 // Stats returns the relay's present figures.

@@ -3,6 +3,7 @@ package relay
 import (
 	"time"
 
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/draft"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/wire"
@@ -21,6 +22,8 @@ type fetched struct {
 type view struct {
 	draft.Sheet
 	from *fetched
+	// bare says that some of the relay's own writes in it were stripped.
+	bare bool
 }
 
 // viewBytes is about what a view takes, beyond its key and its cells.
@@ -34,6 +37,8 @@ type views struct {
 	newerBytes, olderBytes int
 	maxBytes               int
 	turned                 time.Time
+	// ageless keeps views until their room is needed.
+	ageless bool
 }
 
 // keepStale is at least how long a view is kept to be served stale in an outage, room allowing.
@@ -58,32 +63,50 @@ func (c *views) drop(key string) {
 	delete(c.older, key)
 }
 
+func (c *views) clear() {
+	c.newer, c.older, c.newerBytes, c.olderBytes = map[string]*view{}, nil, 0, 0
+}
+
 // makeRoom comes before the views of a fetch are put, and is given that fetch's size.
 func (c *views) makeRoom(bytes int, now time.Time) {
-	if c.newer == nil || c.newerBytes > c.maxBytes/2 || now.Sub(c.turned) > keepStale {
+	if c.newer == nil || c.newerBytes > c.maxBytes/2 || !c.ageless && now.Sub(c.turned) > keepStale {
 		c.older, c.olderBytes = c.newer, c.newerBytes
 		c.newer, c.newerBytes, c.turned = map[string]*view{}, 0, now
 	}
 	c.newerBytes += bytes
 }
 
-// rebuild makes a key's view from a fetch and the key's own ops since, and
-// reports whether the fetch had all that those need.
+// rebuild makes the view that an op needs, from a fetch and the key's own ops
+// since, and reports whether the fetch had all that those need.
 func (p *partition) rebuild(of *op.Op, from *fetched, wants *draft.Wants, now time.Time) (v *view, whole bool) {
-	v, whole = &view{draft.Sheet{Base: &from.Base}, from}, true
+	v, whole = &view{Sheet: draft.Sheet{Base: &from.Base}, from: from}, true
 	own := p.outbox.byKey[string(of.Key)]
 	if own == nil {
 		return v, true
 	}
-	ops := make([]op.Op, 1)
-	for _, o := range own.ops {
+	var write op.Op
+	for i := range own.ops {
+		o := &own.ops[i]
 		if o.start == hidden {
 			continue
 		}
-		_, _, _ = wire.NextEntry(o.batch.Entries[o.start:], &ops[0]) // this relay wrote it
-		ops[0].Rule = of.Rule
-		whole = p.draft.Try(&v.Sheet, wants, ops, now.UnixMilli()) && whole
+		o.read(&write, of.Rule)
+		// A write that came while cells were on their way is newer than the reads
+		// that wait for them. To wait for its cells too might be to wait for ever.
+		if !draft.SeesStripped(of) || o.turn%2 == 1 && int32(o.turn-p.firstTurn) > 0 {
+			v.bare = v.bare || draft.Strippable(&write)
+			draft.Strip(&write, &p.bare)
+		}
+		if !p.tryOn(v, wants, &write, now) {
+			o.needy, whole = true, false
+		}
 		p.views.newerBytes += p.draft.Keep()
 	}
 	return v, whole
+}
+
+// read decodes an op that is not hidden. This relay wrote it, or has checked it.
+func (o *ownOp) read(into *op.Op, rule *config.Rule) {
+	_, _, _ = wire.NextEntry(o.batch.Entries[o.start:], into)
+	into.Rule = rule
 }

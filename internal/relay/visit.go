@@ -18,20 +18,25 @@ type visit struct {
 	todo   []*op.Op
 	viewed chan struct{}
 
-	// resting are the ops whose results may be shown once lastSeen is in the log.
+	// resting are the ops whose results may be shown once lastSeen is durable.
 	resting  []*op.Op
 	lastSeen *batch
+	durable  <-chan struct{}
 
 	// deciding are the ops that upstream decides, and deferred those that must see them decided.
 	deciding []decision
 	deferred []*op.Op
 	keys     map[string]keyState
+	// cutOff says that upstream was long gone, so that no decision is waited for.
+	cutOff bool
 }
 
 type decision struct {
 	op    *op.Op
 	batch *batch
 	index int
+	// durable is closed once the op is.
+	durable <-chan struct{}
 }
 
 type keyState uint8
@@ -141,9 +146,15 @@ func (p *partition) run(v *visit, o *op.Op, from *source, now time.Time) bool {
 			p.decide(v, o, now)
 			return true
 		}
+		if o.Flags.Has(op.Blind) && o.Rule.MaxKeys == 0 {
+			p.acceptBlind(o, now)
+			p.rest(v, o)
+			return true
+		}
 	}
 
-	switch viewed := p.try(o, from, now); {
+	viewed := p.try(o, from, now)
+	switch {
 	case !viewed && from.outage == nil:
 		return false
 	case from.outage != nil && (!o.Flags.Has(op.Lenient) || !viewed && !isWrite):
@@ -155,24 +166,42 @@ func (p *partition) run(v *visit, o *op.Op, from *source, now time.Time) bool {
 	case isWrite:
 		p.accept(o, viewed, now)
 	}
-	if from.outage != nil {
-		if o.Doubts |= op.Stale; isWrite {
+	if from.outage != nil && o.Err == nil {
+		// Without a journal an outage is brief, and a write can do without its value.
+		if o.Doubts |= op.Stale; isWrite && !p.outbox.journalled {
 			o.Doubts |= op.NoValue
 		}
 	}
-	if last := p.outbox.byKey[string(o.Key)].last(); o.Rule.Class == config.Eventual && last != nil && !isClosed(last.logged) {
-		if v.resting = append(v.resting, o); v.lastSeen == nil || last.Sequence > v.lastSeen.Sequence {
-			v.lastSeen = last
-		}
-		p.wantSend.Raise()
-	}
+	p.rest(v, o)
 	return true
+}
+
+// rest keeps back the result of an op on an eventual key until the key's own writes are durable.
+func (p *partition) rest(v *visit, o *op.Op) {
+	if o.Rule.Class != config.Eventual {
+		return
+	}
+	if last := p.outbox.byKey[string(o.Key)].last(); last != nil && !isClosed(last.durable()) {
+		if v.resting = append(v.resting, o); v.lastSeen == nil || last.Sequence >= v.lastSeen.Sequence {
+			v.lastSeen, v.durable = last, last.durable()
+		}
+		if p.outbox.journalled {
+			p.relay.saver.wanted.Raise()
+		} else {
+			p.wantSend.Raise()
+		}
+	}
+}
+
+// cutOff reports whether sending has been failing for longer than anyone waits.
+func (p *partition) cutOff(now time.Time) bool {
+	return p.sendFailure.err != nil && now.Sub(p.sendFailure.since) > Patience
 }
 
 // admit refuses a write for which there is no room, or that would only wait in vain.
 func (p *partition) admit(o *op.Op, decide bool, now time.Time) *op.Error {
-	if failed := p.sendFailure; failed.err != nil && (decide || o.Rule.Class == config.Eventual) && now.Sub(failed.since) > Patience {
-		return op.Outage(fmt.Errorf("the log cannot be written: %w", failed.err))
+	if (decide || o.Rule.Class == config.Eventual) && !p.outbox.journalled && p.cutOff(now) {
+		return op.Outage(p.sendFailure.err)
 	}
 	if o.NeedsRoom() || p.outbox.bytes > 2*p.outbox.maxBytes && !o.Flags.Has(op.Accepted) {
 		return p.full(now)
@@ -186,23 +215,43 @@ func (p *partition) try(o *op.Op, from *source, now time.Time) bool {
 	if o.Code.HasKey() {
 		v = p.views.get(o.Key)
 	}
+	deep := draft.SeesStripped(o)
+	if v != nil && v.bare && deep {
+		v = nil
+	}
 	switch {
 	case from.fetch == nil:
-		return v != nil && (from.outage != nil || now.Sub(v.from.at) < freshFor) && p.tryOn(v, nil, o, now)
+		return v != nil && (from.outage != nil || now.Sub(v.from.at) < freshFor) && p.tryView(v, nil, o, now)
 	case !o.Code.HasKey():
 		return p.tryOn(&view{Sheet: draft.Sheet{Base: &from.fetch.Base}}, from.wants, o, now)
 	case v != nil && v.from == from.fetch:
-		return p.tryOn(v, from.wants, o, now)
+		return p.tryView(v, from.wants, o, now)
 	}
 	v, whole := from.lacking[string(o.Key)], false
-	if v == nil {
+	if v == nil || deep {
 		v, whole = p.rebuild(o, from.fetch, from.wants, now)
 	}
-	if whole = p.tryOn(v, from.wants, o, now) && whole; !whole {
+	if whole = p.tryView(v, from.wants, o, now) && whole; whole && !from.fetch.at.IsZero() {
+		p.views.put(o.Key, v) // but an op can be refused before anything has been fetched
+	} else if !whole && !deep {
 		from.lacking[string(o.Key)] = v
-	} else if !from.fetch.at.IsZero() { // an op can be refused before anything has been fetched
-		p.views.put(o.Key, v)
 	}
+	return whole
+}
+
+// tryView strips a write, unless the view happens to have all that it needs. So
+// no write waits for its visitor's cells, or loses its view when the hour turns.
+func (p *partition) tryView(v *view, wants *draft.Wants, o *op.Op, now time.Time) bool {
+	if !draft.Strippable(o) {
+		return p.tryOn(v, wants, o, now)
+	}
+	if !v.bare && !mayRepeat(o) && p.tryOn(v, nil, o, now) {
+		return true
+	}
+	stripped := *o
+	draft.Strip(&stripped, &p.bare)
+	whole := p.tryOn(v, wants, &stripped, now)
+	o.Result, v.bare = stripped.Result, v.bare || !mayRepeat(o)
 	return whole
 }
 
@@ -229,9 +278,7 @@ func (p *partition) accept(o *op.Op, viewed bool, now time.Time) {
 	switch {
 	case o.Err != nil:
 	case mayRepeat(o):
-		if o.Value = o.Prior; o.Changed {
-			o.Doubts |= op.Undecided
-		}
+		o.Value, o.Doubts = o.Prior, o.Doubts|op.Undecided
 		p.outbox.add(o, unshown, now)
 	case viewed:
 		p.views.newerBytes += p.draft.Keep()
@@ -244,9 +291,11 @@ func (p *partition) accept(o *op.Op, viewed bool, now time.Time) {
 
 func (p *partition) decide(v *visit, o *op.Op, now time.Time) {
 	b := p.outbox.add(o, decided, now)
-	v.deciding = append(v.deciding, decision{o, b, len(b.decisions) - 1})
+	v.deciding = append(v.deciding, decision{o, b, len(b.decisions) - 1, b.durable()})
 	v.set(o.Key, keyDeciding)
+	v.cutOff = p.cutOff(now)
 	p.wantSend.Raise()
+	p.relay.saver.wanted.Raise()
 }
 
 // post runs an op from the buffer. Its caller wants no value, so any view will do, or none.
@@ -259,12 +308,19 @@ func (p *partition) post(o *op.Op, now time.Time) {
 			return
 		}
 	}
-	v := p.views.get(o.Key)
-	viewed := v != nil && p.tryOn(v, nil, o, now)
-	if o.Code == op.Mergeable {
-		o.Found = viewed && o.Found || !viewed && !o.Rule.KeepsDays()
+	if o.Code != op.Mergeable {
+		p.acceptBlind(o, now)
 		return
 	}
+	if v := p.views.get(o.Key); v == nil || !p.tryOn(v, nil, o, now) {
+		o.Result = op.Result{Found: !o.Rule.KeepsDays()}
+	}
+}
+
+// acceptBlind takes a write that commutes, and fetches nothing for it.
+func (p *partition) acceptBlind(o *op.Op, now time.Time) {
+	v := p.views.get(o.Key)
+	viewed := v != nil && p.tryView(v, nil, o, now)
 	// It is too late to refuse a sum, and too rash to refuse on an old view. Upstream will keep what it cannot apply.
 	if viewed && o.Err != nil && (o.Flags.Has(op.Accepted) || now.Sub(v.from.at) >= freshFor) {
 		viewed = false
@@ -297,7 +353,7 @@ func (p *partition) awaitViews(ctx context.Context, v *visit) {
 
 // awaitUpstream waits for the log and the decisions, and returns the ops that had to wait for those.
 func (p *partition) awaitUpstream(ctx context.Context, v *visit, deadline time.Time) (deferred []*op.Op) {
-	if v.lastSeen != nil && !await(ctx, v.lastSeen.logged, deadline) {
+	if v.lastSeen != nil && !await(ctx, v.durable, deadline) {
 		err := p.delay(ctx, v.lastSeen)
 		for _, o := range v.resting {
 			o.Withhold(err)
@@ -305,14 +361,16 @@ func (p *partition) awaitUpstream(ctx context.Context, v *visit, deadline time.T
 	}
 	var undecided error
 	for _, d := range v.deciding {
-		if await(ctx, d.batch.applied, deadline) {
+		if v.cutOff {
+			await(ctx, d.durable, deadline)
+		} else if await(ctx, d.batch.applied, deadline) {
 			d.op.Result = d.batch.decisions[d.index]
 			continue
 		}
 		if undecided == nil {
 			undecided = p.delay(ctx, d.batch)
 		}
-		if d.op.Withhold(undecided); isClosed(d.batch.logged) {
+		if d.op.Withhold(undecided); isClosed(d.durable) {
 			d.op.Err.Reason, d.op.Err.Detail = op.Pending, "the write is in the log, and its result is not known yet: "+d.op.Err.Detail
 		}
 	}

@@ -25,12 +25,14 @@ type engine struct {
 	logger *slog.Logger
 	upkeep *upkeep.Crew
 
+	upstream *upstream
 	diskFree atomic.Int64
 }
 
 func newEngine(l *ledger.Ledger, disk *pebble.Dir, rules *config.Config, logger *slog.Logger, bufferBytes int64) *engine {
 	e := &engine{ledger: l, disk: disk, config: rules, logger: logger, upkeep: upkeep.NewCrew(context.Background(), logger)}
 	e.buffer = buffer.New(e.applyBuffered, int(bufferBytes/buffer.LeaseBytes))
+	e.upstream = newUpstream(e)
 	return e
 }
 

@@ -16,6 +16,7 @@ const (
 	markNote      = 'm'
 	decisionsNote = 'd'
 	unappliedNote = 'u'
+	instanceNote  = 'i'
 )
 
 // decisionsLife is far longer than anyone waits for a decision.
@@ -24,6 +25,9 @@ const decisionsLife = 5 * time.Minute
 func note(id, value []byte, lifeMillis int64) op.Op {
 	return op.Op{Code: op.Note, ID: id, Visitor: value, Expiry: lifeMillis, Rule: op.Unhurried}
 }
+
+// InstanceID names the note in which a single node keeps its instance id.
+func InstanceID() []byte { return []byte{instanceNote} }
 
 // MarkID names the note of the last batch applied from a writer.
 func MarkID(writer WriterID) []byte { return append([]byte{markNote}, writer[:]...) }

@@ -1,0 +1,89 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/count"
+	"github.com/reckon/reckon/internal/op"
+)
+
+// A Transaction works on cells at a time, in Unix milliseconds. If full is not
+// nil there is no room for more. What it reads is good only until it returns.
+type Transaction func(cells count.Cells, now int64, full *op.Error)
+
+// Transact makes one unit of all that work does, and returns once what that
+// read and wrote is on disk. It calls work again whenever cells were missing.
+func (l *Ledger) Transact(ctx context.Context, writes bool, work Transaction) error {
+	ticket, refusal := l.transact(ctx, writes, work)
+	if refusal != nil {
+		return refusal
+	}
+	return ticket.Wait(ctx)
+}
+
+func (l *Ledger) transact(ctx context.Context, writes bool, work Transaction) (Ticket, *op.Error) {
+	now := l.options.Now().UnixMilli()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var full *op.Error
+	if writes {
+		full = l.awaitRoom(ctx, []op.Op{{Code: op.Add}})
+	}
+	if l.stopped != nil {
+		return Ticket{}, l.stopped
+	}
+	l.now = max(l.now, now)
+	try := func() (done bool) {
+		if l.run(nil, full); !l.unit.Missing() { // only expires the holds that are due
+			l.unit.seen = 0
+			work(&l.unit, l.now, full)
+		}
+		if l.unit.Missing() {
+			l.unit.Discard()
+			return false
+		}
+		l.unit.commit()
+		return true
+	}
+	if !try() {
+		if refusal := l.loadUntil(try); refusal != nil {
+			return Ticket{}, refusal
+		}
+	}
+	l.reclaim()
+	return l.ticketFor(l.unit.seen), nil
+}
+
+// loadUntil goes to the store for what has been missed and calls try, until that
+// is done. It is called with the lock held, and lets go of it meanwhile.
+func (l *Ledger) loadUntil(try func() (done bool)) *op.Error {
+	loaders := l.loaders
+	loaders.Add(1)
+	defer loaders.Done()
+
+	loaded := &loads{spans: map[span][]cell.Cell{}}
+	for done := false; !done; {
+		wanted, before := l.unit.wanted, len(loaded.cells)
+		l.unit.wanted = wants{}
+		l.mu.Unlock()
+		err := l.fetch(wanted, loaded)
+		l.mu.Lock()
+		if l.stopped != nil {
+			return l.stopped
+		}
+		if err != nil {
+			l.options.Logger.Error("cannot read the store", "error", err)
+			return op.Errorf(op.Unavailable, "cannot read the store: %v", err)
+		}
+		l.stats.Loaded += uint64(len(loaded.cells) - before)
+		// Those of earlier rounds go in again, in case they were evicted meanwhile.
+		for _, c := range loaded.cells {
+			l.table.Fill(l.table.Hash(c.Name), c.Name, c.Value)
+		}
+		l.unit.loaded = loaded
+		done = try()
+		l.unit.loaded = nil
+	}
+	return nil
+}

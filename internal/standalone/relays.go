@@ -1,0 +1,143 @@
+package standalone
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/count"
+	"github.com/reckon/reckon/internal/draft"
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/receive"
+	"github.com/reckon/reckon/internal/relay"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+// upstream is a single node as relays see it: one partition, which has every key.
+type upstream struct {
+	engine   *engine
+	instance atomic.Pointer[string]
+
+	// These are used only within the ledger's transactions.
+	draft    *draft.Draft
+	receiver receive.Receiver
+	offset   int64
+}
+
+func newUpstream(e *engine) *upstream {
+	return &upstream{engine: e, draft: draft.New(e.config), receiver: receive.Receiver{Config: e.config}}
+}
+
+// Upstream implements centre.Engine.
+func (e *engine) Upstream() relay.Upstream { return e.upstream }
+
+// Instance implements centre.Engine. The id is made when it is first asked for,
+// and is a cell, so that it goes wherever the counts do.
+func (e *engine) Instance(ctx context.Context) (id string, partitions int, err error) {
+	u := e.upstream
+	if known := u.instance.Load(); known != nil {
+		return *known, 1, nil
+	}
+	err = u.transact(ctx, func(run func([]op.Op), _ int64, _ *op.Error) {
+		read := []op.Op{{Code: op.ReadNote, ID: wire.InstanceID(), Rule: op.Unhurried}}
+		run(read)
+		if id = string(read[0].Listing.Bytes); id == "" {
+			id = rand.Text()
+			run([]op.Op{{Code: op.Note, ID: wire.InstanceID(), Visitor: []byte(id), Expiry: math.MaxInt64, Rule: op.Unhurried}})
+		}
+	})
+	if err != nil {
+		return "", 0, err
+	}
+	u.instance.Store(&id)
+	return id, 1, nil
+}
+
+// transact stores all that some ops change atomically, though each is refused by itself.
+func (u *upstream) transact(ctx context.Context, work func(run func([]op.Op), now int64, full *op.Error)) error {
+	return u.engine.ledger.Transact(ctx, true, func(cells count.Cells, now int64, full *op.Error) {
+		sheet := &draft.Sheet{Base: draft.Over(cells)}
+		work(func(ops []op.Op) {
+			for i := range ops {
+				u.draft.Try(sheet, nil, ops[i:i+1], now)
+				u.draft.Keep()
+			}
+		}, now, full)
+		if !cells.Missing() {
+			sheet.PutInto(cells)
+		}
+	})
+}
+
+// Send refuses a whole batch for want of room, which leaves it with its relay.
+func (u *upstream) Send(ctx context.Context, _ int, record []byte) error {
+	batch, err := wire.DecodeBatch(record)
+	if err != nil {
+		return err
+	}
+	var notes []op.Op
+	var refusal error
+	err = u.transact(ctx, func(run func([]op.Op), now int64, full *op.Error) {
+		if full != nil && needsRoom(batch.Entries) {
+			refusal = full
+			return
+		}
+		// With no log to number the records, the time does. It never falls, even across a restart.
+		u.offset = max(u.offset+1, now<<20)
+		notes, refusal = u.receiver.Apply(run, &batch, receive.Record{Value: record, Offset: u.offset, Time: now})
+		run(notes)
+	})
+	if err = cmp.Or(refusal, err); err == nil {
+		u.logSetAside(notes)
+	}
+	return err
+}
+
+func needsRoom(entries []byte) bool {
+	for len(entries) > 0 {
+		var o op.Op
+		if _, entries, _ = wire.NextEntry(entries, &o); o.NeedsRoom() { // the batch has been checked
+			return true
+		}
+	}
+	return false
+}
+
+func (u *upstream) logSetAside(notes []op.Op) {
+	aside := slices.DeleteFunc(notes, func(note op.Op) bool { return !bytes.HasPrefix(note.ID, wire.UnappliedPrefix()) })
+	if len(aside) > 0 {
+		u.engine.logger.Warn("set aside writes that a relay had acknowledged", "writes", len(aside), "first", wire.UnappliedIn(aside[0].Visitor).Reason)
+	}
+}
+
+func (u *upstream) Read(ctx context.Context, _ int, query cell.Query, floor int64) (reading relay.Reading, err error) {
+	err = u.engine.ledger.Transact(ctx, false, func(cells count.Cells, _ int64, _ *op.Error) {
+		reading.Answer = answer(cells, query)
+	})
+	if reading.Position = int64(u.engine.ledger.Stats().Position); err == nil && reading.Position < floor {
+		err = op.Errorf(op.Unavailable, "the server's counts are older than some that the caller has seen; "+
+			"if they were restored from a backup, restart the caller")
+	}
+	return reading, err
+}
+
+func answer(cells count.Cells, query cell.Query) cell.Answer {
+	answer := cell.Answer{Values: make([][]byte, len(query.Names)), Pages: make([]cell.Page, len(query.Spans))}
+	for i, name := range query.Names {
+		answer.Values[i] = bytes.Clone(cells.Get(name))
+	}
+	for i, span := range query.Spans {
+		found, next := cells.Range(span.From, span.To, span.Limit)
+		var owned cell.List
+		for _, c := range found {
+			owned = owned.Append(c.Name, c.Value)
+		}
+		answer.Pages[i] = cell.Page{Cells: slices.Collect(owned.All()), Next: bytes.Clone(next)}
+	}
+	return answer
+}
