@@ -11,8 +11,14 @@ import (
 )
 
 // maxInlineBytes is how large a collection may be and still live in its header.
-// Each change journals the whole header, so it is small.
-const maxInlineBytes = 128
+// Each change journals the whole header, so it is small. A set may be larger,
+// since a member is written once, where a field is written again and again.
+func maxInlineBytes(kind op.Kind) int {
+	if kind == op.MemberSet {
+		return 256
+	}
+	return 128
+}
 
 // An inlineEntry is an entry of a header, and where in it that stands.
 type inlineEntry struct {
@@ -71,7 +77,7 @@ func (s *Step) putEntry(k *key, name []byte, value int64, existed bool) {
 	old, _ := k.findInline(name)
 	s.entries = cell.AppendText(append(s.entries[:0], k.inline[:old.start]...), name)
 	s.entries = append(binary.AppendVarint(s.entries, value), k.inline[old.end:]...)
-	if k.inline = s.entries; len(k.inline) > maxInlineBytes {
+	if k.inline = s.entries; len(k.inline) > maxInlineBytes(k.kind) {
 		s.incarnate(k)
 		for e := range k.inlineEntries() {
 			s.putEntryCell(k, e.name, e.value)
