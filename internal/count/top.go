@@ -18,7 +18,7 @@ func (s *Step) top(o *op.Op) *op.Error {
 		return notKept(fmt.Sprintf("no top list is kept for the prefix %q", o.Key), o.Key, rule, "top")
 	}
 	if o.From == 0 {
-		o.Listing = &op.Listing{Entries: s.topOfBoard(rule, spotOf(o), allTime, int(o.Amount))}
+		o.Listing = &op.Listing{Entries: s.topOfBoard(rule, spotOf(o), int(o.Amount))}
 		return s.countListed(o, o.Amount)
 	}
 	// The list is whole only for the days that all the rules under the prefix keep.
@@ -42,20 +42,39 @@ func readRank(dst []byte, prefix string, board, name []byte) (key []byte, value 
 	return append(append(dst, prefix...), name[8:]...), descending(int64(binary.BigEndian.Uint64(name)))
 }
 
-// topOfBoard returns the first true ranks of a board.
-func (s *Step) topOfBoard(rule *config.Rule, at spot, date config.Date, limit int) []op.Entry {
-	board := appendBoard(nil, rule.Prefix, at, date)
-	entries := make([]op.Entry, 0, min(limit, 128))
-	keys := make([]byte, 0, 16*cap(entries))
-	s.each(board, cell.PrefixEnd(board), limit, func(c cell.Cell) bool {
-		longer, value := readRank(keys, rule.Prefix, board, c.Name)
-		text := longer[len(keys):len(longer):len(longer)]
-		if now, belongs := s.ranked(s.open(text, rule, false), at, date); belongs && now == value {
-			keys, entries = longer, append(entries, op.Entry{Name: text, Value: value})
-		}
-		return len(entries) < limit
-	})
+// topOfBoard returns the first true ranks of the board for all time.
+func (s *Step) topOfBoard(rule *config.Rule, at spot, limit int) []op.Entry {
+	s.name = appendBoard(binary.AppendUvarint(append(s.name[:0], byte(memoTop)), uint64(limit)), rule.Prefix, at, allTime)
+	leaders, ok := s.memos().Recall(s.name)
+	if !ok {
+		var until int64
+		leaders, until = s.findLeaders(rule, at, limit)
+		s.memos().Remember(leaders, until)
+	}
+	entries := make([]op.Entry, 0, min(limit, len(leaders)/8))
+	for rest := reader(bytes.Clone(leaders)); len(rest) > 0; {
+		entries = append(entries, op.Entry{Name: rest.text(), Value: int64(rest.uint64())})
+	}
 	return entries
+}
+
+// findLeaders packs those ranks' keys and values, and says when the first of them expires.
+func (s *Step) findLeaders(rule *config.Rule, at spot, limit int) (leaders []byte, until int64) {
+	board := appendBoard(nil, rule.Prefix, at, allTime)
+	leaders, until = make([]byte, 0, 24*min(limit, 128)), forever
+	var text []byte
+	s.each(board, cell.PrefixEnd(board), limit, func(c cell.Cell) bool {
+		var value int64
+		text, value = readRank(text[:0], rule.Prefix, board, c.Name)
+		k := s.open(text, rule, false)
+		if now, belongs := s.ranked(k, at, allTime); belongs && now == value {
+			leaders = binary.LittleEndian.AppendUint64(cell.AppendText(leaders, text), uint64(value))
+			until = min(until, cmp.Or(k.expiresAt, forever))
+			limit--
+		}
+		return limit > 0
+	})
+	return leaders, until
 }
 
 // topOfDays ranks sums over days by Fagin's threshold algorithm. It reads down

@@ -17,19 +17,61 @@ func (s *Step) visitors(k *key, o *op.Op) *op.Error {
 		}
 		to = min(to, s.lastDate())
 	}
-	subject := s.subject(k, spotOf(o))
-	for date := from; date <= to && subject != 0; date++ {
-		if k.rule.ExactVisitors {
+	switch subject := s.subject(k, spotOf(o)); {
+	case subject == 0:
+	case k.rule.ExactVisitors:
+		for date := from; date <= to; date++ {
 			o.Value += firstVisits(s.cells.Get(s.datedName(subject, childGaps, uint32(date))), date-from)
-		} else {
-			s.gathered.Add(s.cells.Get(s.datedName(subject, childDaySketch, uint32(date))))
 		}
-	}
-	if !k.rule.ExactVisitors {
+	case to < s.today(): // or all time, which is one sketch
+		o.Value, o.Estimated = s.countPastDays(subject, from, to)
+	default:
+		s.gatherPastDays(subject, from, s.today()-1)
+		s.gatherDays(subject, max(from, s.today()), to)
 		o.Value, o.Estimated = s.gathered.Count()
-		s.endGathering()
 	}
+	s.endGathering()
 	return nil
+}
+
+// Past days change only by a backfill, so what follows from their sketches is
+// worth a memo, unless they are so small that reading them again is as quick.
+const memoFromBytes = 8 << 10
+
+// gatherDays gathers the sketches of some days, and returns their size.
+func (s *Step) gatherDays(subject uint64, from, to config.Date) (size int) {
+	for date := from; date <= to; date++ {
+		day := s.cells.Get(s.datedName(subject, childDaySketch, uint32(date)))
+		s.gathered.Add(day)
+		size += len(day)
+	}
+	return size
+}
+
+func (s *Step) recallDays(sort memoSort, subject uint64, from, to config.Date) (memo []byte, ok bool) {
+	s.name = binary.AppendUvarint(append(s.name[:0], byte(sort)), subject)
+	s.name = binary.AppendVarint(binary.AppendVarint(s.name, int64(from)), int64(to))
+	return s.memos().Recall(s.name)
+}
+
+// gatherPastDays begins a gathering.
+func (s *Step) gatherPastDays(subject uint64, from, to config.Date) {
+	if union, ok := s.recallDays(memoUnion, subject, from, to); ok {
+		s.gathered.Add(union)
+	} else if s.gatherDays(subject, from, to) >= memoFromBytes && from < to {
+		s.memos().Remember(s.gathered.Sketch(), forever)
+	}
+}
+
+func (s *Step) countPastDays(subject uint64, from, to config.Date) (visitors int64, estimated bool) {
+	if estimate, ok := s.recallDays(memoEstimate, subject, from, to); ok {
+		return numberIn(estimate), true
+	}
+	size := s.gatherDays(subject, from, to)
+	if visitors, estimated = s.gathered.Count(); estimated && size >= memoFromBytes {
+		s.memos().Remember(binary.AppendVarint(nil, visitors), forever)
+	}
+	return visitors, estimated
 }
 
 // Exact visitors are counted over a range without looking at any of them. Each

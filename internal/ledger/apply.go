@@ -43,7 +43,7 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 		return Ticket{}
 	}
 	l.now = max(l.now, now)
-	l.table.Prefetch(hashes)
+	l.prefetch(ops, hashes)
 	ops, seen := l.run(ops, full)
 	if len(ops) > 0 {
 		seen = max(seen, l.loadAndRun(ops, full))
@@ -55,6 +55,25 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 		l.wantSync.Raise()
 	}
 	return l.ticketFor(seen)
+}
+
+// prefetch pulls the ops' headers, whose hashes are given, into the CPU's
+// cache, and then the cells that those lead to.
+func (l *Ledger) prefetch(ops []op.Op, headers []uint64) {
+	hashes := append(l.prefetching[:0], headers...)
+	l.table.Prefetch(hashes)
+
+	hashes = hashes[:0]
+	expect := func(name []byte) { hashes = append(hashes, l.table.Hash(name)) }
+	var nameSpace [64]byte
+	for i, hash := range headers {
+		if o := &ops[i]; count.MayReadChildren(o) && len(headers) > 1 {
+			header, _, _ := l.table.Get(hash, count.AppendHeaderName(nameSpace[:0], o.Key))
+			l.step.Foresee(o, header, expect)
+		}
+	}
+	l.table.Prefetch(hashes)
+	l.prefetching = hashes
 }
 
 // run applies units until one needs something from the store. It returns the

@@ -57,6 +57,7 @@ type Ledger struct {
 	step     *count.Step
 	unit     unit
 	births   births
+	memos    memos
 	now      int64     // Unix milliseconds; never falls
 	open     *batch    // the journal record being filled
 	syncing  *batch    // the one before it, until it is on disk
@@ -67,6 +68,8 @@ type Ledger struct {
 	stats    Stats
 	// overflowed says that cells have been left out of memory for want of room.
 	overflowed bool
+	// prefetching is scratch space.
+	prefetching []uint64
 
 	durable      atomic.Uint64 // the last Position on disk
 	checkpointer checkpointer

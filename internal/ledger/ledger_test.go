@@ -27,6 +27,7 @@ type rig struct {
 	t     *testing.T
 	fs    vfs.FS
 	dir   *pebble.Dir
+	rules *config.Config
 	clock atomic.Int64
 
 	beforeAppend, afterLoad atomic.Pointer[func()]
@@ -70,8 +71,10 @@ func hold(hook *atomic.Pointer[func()]) (reached chan struct{}, release func()) 
 	return reached, sync.OnceFunc(func() { close(released) })
 }
 
-func newRig(t *testing.T) *rig {
-	r := &rig{t: t, fs: vfs.NewMem()}
+func newRig(t *testing.T) *rig { return newRigUnder(t, config.Default()) }
+
+func newRigUnder(t *testing.T, rules *config.Config) *rig {
+	r := &rig{t: t, fs: vfs.NewMem(), rules: rules}
 	r.clock.Store(1e12)
 	r.open()
 	t.Cleanup(r.close)
@@ -84,7 +87,7 @@ func (r *rig) open() {
 	r.dir, err = pebble.Open(r.fs, "data", 0, logger)
 	r.must(err)
 	r.Ledger, err = ledger.Open(ledger.Options{
-		Store: riggedStore{r.dir.Store, r}, Journal: riggedJournal{r.dir.Journal, r}, Config: config.Default(), Logger: logger,
+		Store: riggedStore{r.dir.Store, r}, Journal: riggedJournal{r.dir.Journal, r}, Config: r.rules, Logger: logger,
 		Now: func() time.Time { return time.UnixMilli(r.clock.Load()) }, MemoryBytes: 1 << 20, CheckpointBytes: 1 << 30,
 	})
 	r.must(err)
@@ -101,7 +104,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) start(ops ...op.Op) ([]op.Op, ledger.Ticket) {
 	for i := range ops {
-		ops[i].Rule = config.Default().Rule(nil)
+		ops[i].Rule = r.rules.Rule(ops[i].Key)
 	}
 	return ops, r.Apply(r.t.Context(), ops)
 }

@@ -7,9 +7,18 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 )
 
-// Range merges three sources of names: the store, the cells born since, and
-// this unit's writes. The table has the last word on each one's value.
+// Range implements count.Cells.
 func (u *unit) Range(from, to []byte, limit int) (cells []cell.Cell, next []byte) {
+	cells, next = u.merged(from, to, limit)
+	if u.recording.on {
+		u.recording.addSpan(from, cell.Sooner(next, to))
+	}
+	return cells, next
+}
+
+// merged merges three sources of names: the store, the cells born since, and
+// this unit's writes. The table has the last word on each one's value.
+func (u *unit) merged(from, to []byte, limit int) (cells []cell.Cell, next []byte) {
 	l := u.ledger
 	u.seen = l.open.position
 	asked := span{string(from), string(to), limit}

@@ -27,6 +27,8 @@ type unit struct {
 
 	loaded *loads // what has been fetched for the running group, if anything
 	wanted wants
+
+	recording recording
 }
 
 type write struct {
@@ -90,6 +92,9 @@ func (u *unit) Get(name []byte) []byte {
 			return u.valueOf(w)
 		}
 	}
+	if u.recording.on {
+		u.recording.addCell(hash)
+	}
 	u.seen = max(u.seen, l.lastWrite(hash))
 	value, place, known := l.table.Get(hash, name)
 	if !known {
@@ -149,6 +154,7 @@ func (u *unit) Missing() bool { return len(u.wanted.cells) > 0 || len(u.wanted.s
 
 func (u *unit) Discard() {
 	u.writes, u.patches, u.text, u.lastName = u.writes[:0], u.patches[:0], u.text[:0], u.lastName[:0]
+	u.recording.on = false
 	if u.byName != nil || cap(u.text) > keptBytes {
 		u.writes, u.patches, u.text, u.byName = nil, nil, nil, nil
 	}
@@ -159,6 +165,9 @@ func (u *unit) commit() {
 	for i := range u.writes {
 		w := &u.writes[i]
 		l.open.changed.add(w.hash)
+		if l.memos.byName != nil {
+			l.memos.changed(w.hash, w.name)
+		}
 		u.seen = l.open.position
 		if w.firstPatch != 0 && l.options.Cut != nil {
 			w.value, w.firstPatch = u.valueOf(w), 0
