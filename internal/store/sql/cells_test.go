@@ -170,7 +170,7 @@ func TestANameThatIsTooLongFailsItsWholeTransaction(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "1024") || tx.Commit(f.Context(), tx.Head) == nil {
 			f.Fatalf("Write gave %v, or Commit went through", err)
 		}
-		f.wantValue(db, 0, "ca", "")
+		f.wantValue(db, 0, "")
 	})
 }
 
@@ -181,10 +181,10 @@ func TestWriteToChangesAnotherSpaceInTheSameTransaction(t *testing.T) {
 		tx := f.lock(db, 0)
 		check(f, tx.WriteTo(f.Context(), 1, cells("ca", "1")))
 		check(f, tx.Write(f.Context(), cells("ca", "")))
-		f.wantValue(db, 1, "ca", "")
+		f.wantValue(db, 1, "")
 		check(f, tx.Commit(f.Context(), tx.Head))
-		f.wantValue(db, 0, "ca", "")
-		f.wantValue(db, 1, "ca", "1")
+		f.wantValue(db, 0, "")
+		f.wantValue(db, 1, "1")
 	})
 }
 
@@ -229,10 +229,10 @@ func TestHeadAndCellsComeFromOneSnapshot(t *testing.T) {
 func TestCountersCanBeReadWithAPlainSelect(t *testing.T) {
 	onEach(t, func(f fixture) {
 		db := f.open()
-		f.store(db, 0, cells("cviews", "1", "cViews", "-9223372036854775808", "cviews ", "3", "cgone", "4", "cwas", "5", "sset", "6"))
+		f.store(db, 0, cells("cviews", "1", "cViews", "-9223372036854775808", "cviews  x", "3", "cgone", "4", "cwas", "5", "sset", "6"))
 		f.store(db, 0, cells("cviews", "7", "cgone", "", "cwas", "no counter"))
 		f.store(db, sql.Strong, cells("c😀é", "9223372036854775807", "c\xff\x00", "8"))
-		want := map[string]int64{"views": 7, "Views": math.MinInt64, "views ": 3, "😀é": math.MaxInt64, f.pick("\xff\x00", `\377\000`): 8}
+		want := map[string]int64{"views": 7, "Views": math.MinInt64, "views  x": 3, "😀é": math.MaxInt64, f.pick("\xff\x00", `\377\000`): 8}
 
 		plain, got := f.plain(), map[string]int64{}
 		rows, err := plain.Query("SELECT name, value FROM reckon_counters")

@@ -161,7 +161,7 @@ func TestCommitsSurviveAKillAndUnsafeSettingsAreNamed(t *testing.T) {
 		if err != nil || len(problems) != 3 {
 			t.Fatalf("an unsafe server has the problems %q, %v", problems, err)
 		}
-		f.wantValue(db, sql.Strong, "ca", "1")
+		f.wantValue(db, sql.Strong, "1")
 		for i, problem := range problems {
 			if name, _, _ := strings.Cut(f.server.Flags[i][2:], "="); !strings.Contains(problem, "set "+name+" = ") {
 				t.Errorf("%q does not say how to set %s", problem, name)

@@ -170,12 +170,13 @@ func (f fixture) store(db *sql.DB, space sql.Space, cells cell.Sorted) {
 	check(f, tx.Commit(f.Context(), after(tx.Head)))
 }
 
-func (f fixture) wantValue(db *sql.DB, space sql.Space, name, want string) {
+// wantValue checks the cell ca.
+func (f fixture) wantValue(db *sql.DB, space sql.Space, want string) {
 	f.Helper()
-	_, answer, err := db.Read(f.Context(), space, names(name))
+	_, answer, err := db.Read(f.Context(), space, names("ca"))
 	check(f, err)
 	if got := string(answer.Values[0]); got != want {
-		f.Fatalf("%s is %q, want %q", name, got, want)
+		f.Fatalf("ca is %q, want %q", got, want)
 	}
 }
 

@@ -70,7 +70,7 @@ func TestACommitThatNeverArrivesIsSettledAsNotDone(t *testing.T) {
 		}
 		proxy.Heal()
 		f.wantSettled(db, next, false)
-		f.wantValue(db, sql.Strong, "ca", "")
+		f.wantValue(db, sql.Strong, "")
 		check(f, f.increment(db)) // takes the same sequence
 		f.wantSettled(db, next, false)
 	})
@@ -105,7 +105,7 @@ func TestAFailureBeforeTheCommitIsNotUnknown(t *testing.T) {
 			if err := commit(f.prepare(db, 7, "undone")); err == nil || errors.Is(err, sql.ErrUnknown) || sql.Retryable(err) {
 				f.Errorf("after %s, Commit gave %v", cause, err)
 			}
-			f.wantValue(db, sql.Strong, "ca", "1")
+			f.wantValue(db, sql.Strong, "1")
 		}
 	})
 }
@@ -126,7 +126,7 @@ func TestAFrozenHolderLosesItsLockAndCannotCommit(t *testing.T) {
 			f.Errorf("the woken holder's Commit gave %v", err)
 		}
 		f.wantSettled(db, next, false)
-		f.wantValue(db, sql.Strong, "ca", "1")
+		f.wantValue(db, sql.Strong, "1")
 	})
 }
 
@@ -172,7 +172,7 @@ func TestAHolderThatFreezesInsideARoundTripLosesItsLock(t *testing.T) {
 			f.lock(db, space).Rollback()
 			f.Logf("space %d was free after %s", space, time.Since(start))
 		}
-		f.wantValue(db, 0, "ca", "")
+		f.wantValue(db, 0, "")
 	})
 }
 
@@ -281,7 +281,7 @@ func TestASmallTransactionTakesThreeRoundTripsAndAReadOne(t *testing.T) {
 		if got := fewest(func() { check(f, f.increment(db)) }); got != 3 {
 			f.Errorf("Lock, Read, Write, Record and Commit took %d round trips", got)
 		}
-		if got := fewest(func() { f.wantValue(db, sql.Strong, "ca", "5") }); got != 1 {
+		if got := fewest(func() { f.wantValue(db, sql.Strong, "5") }); got != 1 {
 			f.Errorf("Read took %d round trips", got)
 		}
 	})
