@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: tools.sh redis|valkey|mariadb|postgres|mysql|golangci-lint|shellcheck|php|php-libraries...
+# Usage: tools.sh redis|valkey|mariadb|postgres|mysql|rabbitmq|golangci-lint|shellcheck|php|php-libraries...
 #
 # Makes sure that each tool is at hand in the right version. One that is not on
 # PATH is installed from conda-forge under .tools, and linked into .tools/bin,
@@ -107,6 +107,7 @@ for tool; do
 	postgres) provide postgresql 18 '\(PostgreSQL\) 18\.' postgres initdb ;;
 	mysql) provide mysql-server 9 ' Ver 9\.' mysqld ;;
 	mariadb) on_path MariaDB mariadbd || mariadb ;;
+	rabbitmq) provide rabbitmq-server 4.2 '^RabbitMQ' epmd ;; # no epmd matches, so the tests find it under .tools
 	golangci-lint) provide golangci-lint 2.12.2 'version v?2\.12\.2 ' golangci-lint ;;
 	shellcheck) provide shellcheck 0.11 '^version: 0\.(9|[1-9][0-9])\.' shellcheck ;;
 	php) provide php 8.1 '^PHP 8\.[1-3]\.' php ;; # later ones deprecate parts of Debian's Predis

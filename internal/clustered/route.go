@@ -53,7 +53,8 @@ func (e *engine) Do(ctx context.Context, ops []op.Op, buffered bool) {
 }
 
 func isSurvey(code op.Code) bool {
-	return code == op.Scan || code == op.KeyCount || code == op.Top || code == op.DumpKeys || code == op.DumpMemories
+	return code == op.Scan || code == op.KeyCount || code == op.Top || code == op.DumpKeys || code == op.DumpMemories ||
+		code == op.Outbox || code == op.UrgentOutbox
 }
 
 func isRelayed(o *op.Op) bool { return o.Rule.Class != config.Strong }
@@ -155,6 +156,14 @@ func mergeSurvey(o *op.Op, part op.Result) {
 	if o.Code == op.DumpKeys || o.Code == op.DumpMemories {
 		page := cell.Page{Cells: l.Cells, Next: cell.Sooner(l.Next, part.Listing.Next)}.Under(part.Listing.Cells, limit)
 		l.Cells, l.Next = page.Cells, page.Next
+		return
+	}
+	if o.Code == op.Outbox || o.Code == op.UrgentOutbox {
+		// The page ends where the first space's does, and may be longer than asked for.
+		o.Value, l.Next = o.Value+part.Value, cell.Sooner(l.Next, part.Listing.Next)
+		l.Totals = slices.DeleteFunc(append(l.Totals, part.Listing.Totals...), func(t op.Total) bool {
+			return l.Next != nil && bytes.Compare(t.Key, l.Next) >= 0
+		})
 		return
 	}
 	l.Entries = append(l.Entries, part.Listing.Entries...)

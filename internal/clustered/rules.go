@@ -74,6 +74,9 @@ func (e *engine) awaitAlone(ctx context.Context) error {
 
 // difference names one way in which two configs differ.
 func difference(stored, given *config.Config) string {
+	if !reflect.DeepEqual(stored.Sources(), given.Sources()) {
+		return "the mirrors differ in a name, prefix, field, visitors or threshold"
+	}
 	for _, rule := range slices.Concat(stored.Rules(), given.Rules()) {
 		old, now := stored.Rule([]byte(rule.Prefix)), given.Rule([]byte(rule.Prefix))
 		switch {

@@ -37,6 +37,9 @@ func Parse(name string, text []byte) (*Config, error) {
 	if err := toml.Unmarshal(text, &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
+			if bytes.Contains(lineAt(text, line), []byte("://")) { // it may hold a password
+				return nil, fmt.Errorf("%s:%d: %w", name, line, err)
+			}
 			// Quoting the line shows what an editor does not, such as a no-break space.
 			return nil, fmt.Errorf("%s:%d: %w, in %.100q", name, line, err, lineAt(text, line))
 		}
@@ -45,24 +48,27 @@ func Parse(name string, text []byte) (*Config, error) {
 
 	top := table{file: name, values: values, place: locate(text)}
 	var rules []*Rule
+	var mirrors []*Mirror
 	zone := time.UTC
 	for _, setting := range top.settings() {
 		var err error
 		switch setting {
 		case "rule":
 			rules, err = readRules(top)
+		case "mirror":
+			mirrors, err = readMirrors(top)
 		case "timezone":
 			if zone, err = readZone(values[setting]); err != nil {
 				err = top.errorf(setting, "%w", err)
 			}
 		default:
-			err = top.errorf(setting, "unknown setting %q; the file holds only timezone and [[rule]] sections", setting)
+			err = top.errorf(setting, "unknown setting %q; the file holds only timezone, [[rule]] and [[mirror]] sections", setting)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return newConfig(rules, zone), nil
+	return newConfig(rules, zone).withMirrors(mirrors), nil
 }
 
 // lineAt returns the line with this number, counted from 1.

@@ -60,6 +60,8 @@ type Rule struct {
 	// Rankings are the prefixes whose top lists hold the rule's keys: its own,
 	// and those of the rules that enclose it.
 	Rankings []string `json:"-"`
+	// Sources are those of the mirrors that can cover the rule's keys.
+	Sources []*Source `json:"-"`
 
 	// parent is the rule with the longest prefix that this one's starts with.
 	parent *Rule
@@ -85,7 +87,9 @@ func (r *Rule) Parent() *Rule { return r.parent }
 type Config struct {
 	Calendar Calendar
 	// rules is sorted by prefix, and starts with the empty one.
-	rules []*Rule
+	rules   []*Rule
+	mirrors []*Mirror
+	sources []*Source
 }
 
 // Default returns the config of a node without a file: every key is strong.
@@ -123,4 +127,40 @@ func (r *Rule) enclosing(key []byte) *Rule {
 		r = r.parent
 	}
 	return r
+}
+
+// Mirrors returns the file's mirrors. A config from Decode has only their Sources.
+func (c *Config) Mirrors() []*Mirror { return c.mirrors }
+
+// Mirror returns the mirror with a name, or nil.
+func (c *Config) Mirror(name string) *Mirror {
+	if i := slices.IndexFunc(c.mirrors, func(m *Mirror) bool { return m.Name == name }); i >= 0 {
+		return c.mirrors[i]
+	}
+	return nil
+}
+
+// Sources returns the sources of all mirrors, by name.
+func (c *Config) Sources() []*Source { return c.sources }
+
+func (c *Config) withMirrors(mirrors []*Mirror) *Config {
+	var sources []*Source
+	for _, m := range mirrors {
+		sources = append(sources, &m.Source)
+	}
+	c.mirrors = mirrors
+	return c.withSources(sources)
+}
+
+// withSources tells each rule which sources can cover its keys, so that other keys cost nothing.
+func (c *Config) withSources(sources []*Source) *Config {
+	c.sources = slices.SortedFunc(slices.Values(sources), func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
+	for _, source := range c.sources {
+		for _, rule := range c.rules {
+			if strings.HasPrefix(rule.Prefix, source.Prefix) || rule == c.Rule([]byte(source.Prefix)) {
+				rule.Sources = append(rule.Sources, source)
+			}
+		}
+	}
+	return c
 }

@@ -8,13 +8,14 @@ import (
 
 // stored is a config as a cluster keeps it, with every default written out.
 type stored struct {
-	Zone  string
-	Rules []*Rule
+	Zone    string
+	Rules   []*Rule
+	Sources []*Source `json:",omitempty"`
 }
 
 // Encode returns a text that is the same for all configs with the same meaning.
 func (c *Config) Encode() []byte {
-	text, _ := json.Marshal(stored{c.Calendar.zone.String(), c.rules}) //nolint:errchkjson // nothing in a rule can fail
+	text, _ := json.Marshal(stored{c.Calendar.zone.String(), c.rules, c.sources}) //nolint:errchkjson // nothing in a rule can fail
 	return text
 }
 
@@ -28,5 +29,5 @@ func Decode(text []byte) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the stored rules: %w", err)
 	}
-	return newConfig(s.Rules, zone), nil
+	return newConfig(s.Rules, zone).withSources(s.Sources), nil
 }

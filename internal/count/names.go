@@ -13,6 +13,7 @@ const (
 	familyOpenHold cell.Family = 'H' // expiry, id
 	familyHeader   cell.Family = 'K' // key
 	familyMeta     cell.Family = 'M' // a word
+	familyOutbox   cell.Family = 'O' // a mirror's name, 0, lane, the rest of the key
 	familyRank     cell.Family = 'R' // board, value, the rest of the key
 	// familyLapsing is for what is kept for a time and then of no meaning. Each
 	// value starts with its deadline.
@@ -59,6 +60,8 @@ const (
 	keyCountName    = string(familyMeta) + "keys"
 	incarnationName = string(familyMeta) + "incarnation"
 	adoptedName     = string(familyMeta) + "rules"
+	// adoptionsName counts the changes of the rules.
+	adoptionsName = string(familyMeta) + "adoptions"
 	// holdsDueName is a time before which no open hold expires.
 	holdsDueName = string(familyMeta) + "holds"
 	// ruleKeysPrefix is followed by a rule's prefix.

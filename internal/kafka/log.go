@@ -75,6 +75,17 @@ func Open(options Options) (*Log, error) {
 	return l, nil
 }
 
+// NewClient returns a client for uses other than the log, at an address as
+// Options describes it, and the topic that the address names or defaults to.
+func NewClient(text string, options func(topic string) []kgo.Opt) (client *kgo.Client, topic string, err error) {
+	address, err := parseAddress(text)
+	if err != nil {
+		return nil, "", fmt.Errorf("bad Kafka address: %w", err)
+	}
+	client, err = (&Log{connection: address.options}).newClient(options(address.topic)...)
+	return client, address.topic, err
+}
+
 // Close drops the connections. Calls in progress fail, Follow and Share included.
 func (l *Log) Close() { l.client.Close() }
 

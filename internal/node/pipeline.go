@@ -6,6 +6,7 @@ import "time"
 type Pipeline struct {
 	Relay   *RelayStatus   `json:"relay,omitzero"`
 	Cluster *ClusterStatus `json:"cluster,omitzero"`
+	Mirrors []MirrorStatus `json:"mirrors,omitempty"`
 }
 
 // RelayStatus is the state of a node that counts in front of ledgers elsewhere.
@@ -66,4 +67,26 @@ type SetAside struct {
 	// Write is the write in words, with its texts quoted.
 	Write  string `json:"write"`
 	Reason string `json:"reason"`
+}
+
+// MirrorStatus is how a mirror stands, as of this node's last look at its database.
+type MirrorStatus struct {
+	Name string `json:"name"`
+	// Problem says why the mirror cannot work, and is empty when it can.
+	Problem string `json:"problem,omitempty"`
+	// LastSync is when any node last began a sync that it finished.
+	LastSync time.Time `json:"last_sync,omitzero"`
+	// Queued counts the messages that no consumer has committed yet.
+	Queued    int64           `json:"queued"`
+	Unwritten []UnwrittenRows `json:"unwritten,omitempty"`
+}
+
+// UnwrittenRows are the rows that a mirror has left as they are for one reason.
+type UnwrittenRows struct {
+	Reason string `json:"reason"`
+	Rows   int64  `json:"rows"`
+	// Key is that of the first, and Detail says what is the matter with it.
+	Key    string `json:"key"`
+	Detail string `json:"detail"`
+	Advice string `json:"advice"`
 }

@@ -74,6 +74,18 @@ const (
 	Load
 )
 
+// A mirror's own writes to one key. Visitor is the mirror's name.
+const (
+	// Repost puts the key in the mirror's outbox, as any write to it does.
+	Repost Code = iota + firstMirrorWrite
+	// Delivered takes it out, if its Total is still Amount with Expected imported. It gives Changed.
+	Delivered
+	// Cover changes the baseline of the mirrored number so that Amount is what has been imported.
+	Cover
+
+	firstMirrorWrite Code = 28
+)
+
 // The writes that name no key of their own. Their IDs are unique to the server.
 const (
 	// Atomic heads the next Amount ops, which are writes to strong keys and
@@ -184,6 +196,11 @@ const (
 	DumpMemories
 	// TryLoadMemory is TryLoad for LoadMemory.
 	TryLoadMemory
+	// Outbox is Scan for the keys that wait for the mirror named by Visitor, and
+	// gives Totals. Its Value rises whenever a change of rules empties the outboxes.
+	Outbox
+	// UrgentOutbox is Outbox for those that have moved as far as the mirror's threshold.
+	UrgentOutbox
 
 	firstKeylessRead Code = 96
 )

@@ -49,6 +49,7 @@ type Listing struct {
 	Points  []Point
 	Holds   []HoldRecord
 	Cells   []cell.Cell
+	Totals  []Total
 	Next    []byte
 	Bytes   []byte
 }
@@ -104,4 +105,14 @@ type Change struct {
 	Kind       Kind // Counter, or Hash for a field
 	Key, Field []byte
 	Delta      int64
+}
+
+// A Total is what a mirror is to show for a key. That of a missing key is 0.
+type Total struct {
+	Key   []byte
+	Value int64
+	// Imported is the part of Value that was brought in rather than counted here.
+	Imported int64
+	// Misfit says that the key holds a kind of thing that the mirror cannot take a number from.
+	Misfit bool
 }

@@ -38,6 +38,9 @@ var (
 	errUnknownParameter = errors.New("the URL has a parameter other than " + strings.Join(parameters, ", "))
 )
 
+// Settings gives the client's settings for uses other than the cache.
+func Settings(url string) (rueidis.ClientOption, error) { return parseURL(url) }
+
 // parseURL turns the URL that Options describes into the client's settings.
 func parseURL(text string) (rueidis.ClientOption, error) {
 	settings, err := rueidis.ParseURL(text)

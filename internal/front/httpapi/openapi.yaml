@@ -989,6 +989,27 @@ components:
         disk_free_bytes: {$ref: "#/components/schemas/Integer"}
         http_connections: {$ref: "#/components/schemas/Integer"}
         resp_connections: {$ref: "#/components/schemas/Integer"}
+        mirrors:
+          type: array
+          items:
+            type: object
+            required: [name, queued]
+            properties:
+              name: {type: string}
+              problem: {type: string, description: Why the mirror cannot work.}
+              last_sync: {type: string, format: date-time}
+              queued: {$ref: "#/components/schemas/Integer"}
+              unwritten:
+                type: array
+                description: The rows that the mirror has left as they are, by reason, with the first of each.
+                items:
+                  type: object
+                  properties:
+                    reason: {type: string}
+                    rows: {$ref: "#/components/schemas/Integer"}
+                    key: {type: string}
+                    detail: {type: string}
+                    advice: {type: string}
         relay: {$ref: "#/components/schemas/RelayStatus"}
         cluster: {$ref: "#/components/schemas/ClusterStatus"}
 

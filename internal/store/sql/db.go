@@ -77,3 +77,13 @@ func Open(ctx context.Context, options Options) (*DB, error) {
 func (db *DB) Close() error {
 	return errors.Join(db.reads.Close(), db.checkpoints.Close(), db.strong.Close(), db.control.Close())
 }
+
+// Connect returns a plain handle on the database at a URL, as Options describes
+// it, and whether that is PostgreSQL. It contacts no server and makes no table.
+func Connect(url string, logger *slog.Logger) (db *sql.DB, postgres bool, err error) {
+	dialect, connector, err := parseURL(url, logger)
+	if err != nil {
+		return nil, false, err
+	}
+	return sql.OpenDB(connector), dialect == postgresDialect, nil
+}
