@@ -3,6 +3,7 @@ package count
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
@@ -20,16 +21,30 @@ func derivedFrom(rules *config.Config) (text []byte) {
 	return text
 }
 
+// outboxesFrom describes the rules as far as they say what enters an outbox, and in which of a cluster's spaces.
+func outboxesFrom(rules *config.Config) (text []byte) {
+	for _, rule := range rules.Rules() {
+		for _, source := range rule.Sources {
+			text = fmt.Appendf(text, "%q %q %t %q %s %t\n",
+				source.Name, source.Prefix, source.Threshold > 0, rule.Prefix, rule.Class, rule.MaxKeys > 0)
+		}
+	}
+	return text
+}
+
 // adopt derives cells anew, a round at a time, if the rules have changed. It
 // walks the old derived cells and then the headers. Until it has ended the
-// stored rules match none, so after a crash it starts again.
+// stored rules match none, so after a crash it starts again. The outboxes are
+// only emptied: a mirror sees that the rules have changed, and fills its own.
 func (s *Step) adopt(o *op.Op) {
-	wanted, from := derivedFrom(s.config), o.Field
+	derived, from := derivedFrom(s.config), o.Field
+	wanted := slices.Concat(derived, outboxesFrom(s.config))
 	if len(from) == 0 {
 		if bytes.Equal(s.cells.Get([]byte(adoptedName)), wanted) {
 			return
 		}
 		s.cells.Put([]byte(adoptedName), present)
+		s.bump(adoptionsName, +1)
 		from = []byte(ruleKeysPrefix)
 	}
 
@@ -37,10 +52,14 @@ func (s *Step) adopt(o *op.Op) {
 	switch cell.Family(from[0]) {
 	case familyMeta:
 		if next = s.clear(from, cell.PrefixEnd([]byte(ruleKeysPrefix))); next == nil {
+			next = []byte{byte(familyOutbox)}
+		}
+	case familyOutbox:
+		if next = s.clear(from, []byte{byte(familyOutbox) + 1}); next == nil {
 			next = []byte{byte(familyRank)}
 		}
 	case familyRank:
-		if next = s.clear(from, []byte{byte(familyRank) + 1}); next == nil && wanted != nil {
+		if next = s.clear(from, []byte{byte(familyRank) + 1}); next == nil && derived != nil {
 			next = []byte{byte(familyHeader)}
 		}
 	default:

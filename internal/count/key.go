@@ -43,10 +43,14 @@ func spotOf(o *op.Op) spot { return spot{o.Kind, o.Field} }
 func (at spot) isField() bool { return at.kind == op.Hash }
 
 // open reads a key's header. An expired key reads as absent; a write also
-// removes it, but a read must work when nothing can be written.
+// removes it, but a read must work when nothing can be written. Every write
+// starts here, so this is where mirrors learn of it.
 func (s *Step) open(text []byte, rule *config.Rule, forWrite bool) *key {
 	k := &s.key
 	k.name, k.rule = AppendHeaderName(k.name[:0], text), rule
+	if forWrite && len(rule.Sources) > 0 {
+		s.post(k)
+	}
 	k.decode(s.cells.Get(k.name))
 	if k.expired(s.now) {
 		if s.metExpired = true; forWrite {

@@ -19,7 +19,7 @@ type Mover[Space comparable] struct {
 }
 
 // MovingFamilies returns the families that have cells of one key or another.
-// Ranks are left out, since Adopt makes them anew.
+// Ranks and outboxes are left out, since they are made anew after a change of rules.
 func MovingFamilies() []cell.Family {
 	return []cell.Family{familyHeader, familyChore, familyChild, familyLapsing}
 }
