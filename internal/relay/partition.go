@@ -88,7 +88,7 @@ func (p *partition) full(now time.Time) *op.Error {
 	case oldest != nil && !p.outbox.journalled && now.Sub(oldest.created) > maxLag:
 		return op.Errorf(op.Full, "writes have waited over %v for partition %d: %v", maxLag, p.number, p.obstacle(oldest))
 	}
-	return nil
+	return p.relay.noRoom.Load()
 }
 
 // obstacle says why a batch has not been seen applied.

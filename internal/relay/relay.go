@@ -85,6 +85,7 @@ type Relay struct {
 
 	// refusing keeps a tick from undoing a Refuse with what it saw before that.
 	refusing     sync.Mutex
+	noRoom       atomic.Pointer[op.Error]
 	hits, misses atomic.Uint64
 }
 
@@ -232,6 +233,9 @@ func (r *Relay) drain(ctx context.Context, stage func(*batch) <-chan struct{}, p
 	}
 	return nil
 }
+
+// SetFull makes the relay answer writes that need room with a refusal, or with nil take them again.
+func (r *Relay) SetFull(refusal *op.Error) { r.noRoom.Store(refusal) }
 
 // Refuse gives all further ops one answer. What has been accepted is still sent.
 func (r *Relay) Refuse(refusal *op.Error) {

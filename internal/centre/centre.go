@@ -1,0 +1,186 @@
+// Package centre is a server's side of the calls that relays make. What they
+// send is a user's input like any other, and is checked as such.
+package centre
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/node"
+	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/relay"
+	"github.com/reckon/reckon/internal/wire"
+)
+
+const (
+	// maxRecordBytes is more than a relay puts in a batch, and less than a broker takes.
+	maxRecordBytes = 768 << 10
+	// maxSkew is how far a caller's clock may be from the server's.
+	maxSkew = config.Day
+)
+
+// An Engine is a node.Engine that relays can send to.
+type Engine interface {
+	// Instance returns the id of the counts, and the number of partitions that they are in.
+	Instance(ctx context.Context) (id string, partitions int, err error)
+	// Upstream returns the way to those. It is used by many goroutines at once.
+	Upstream() relay.Upstream
+}
+
+// A Node is what the calls need of a *node.Node.
+type Node interface {
+	Do(ctx context.Context, ops []op.Op)
+	Engine() node.Engine
+	Config() *config.Config
+}
+
+// A Centre is safe for concurrent use.
+type Centre struct {
+	node     Node
+	engine   Engine
+	greeting atomic.Pointer[wire.Greeting]
+}
+
+// Of returns the centre that a node is, or nil if it is not one.
+func Of(n any) *Centre {
+	if n, ok := n.(Node); ok {
+		if engine, ok := n.Engine().(Engine); ok {
+			return &Centre{node: n, engine: engine}
+		}
+	}
+	return nil
+}
+
+// Greeting returns what a relay must know of this server.
+func (c *Centre) Greeting(ctx context.Context) (*wire.Greeting, *op.Error) {
+	// An engine that has stopped serving says so here.
+	id, partitions, err := c.engine.Instance(ctx)
+	if err != nil {
+		return nil, refusalOf(err)
+	}
+	if c.greeting.Load() == nil {
+		c.greeting.Store(new(wire.Greet(id, partitions, c.node.Config())))
+	}
+	return c.greeting.Load(), nil
+}
+
+// A Call answers one of the POSTs, and appends its reply to dst.
+type Call func(c *Centre, ctx context.Context, request, dst []byte) ([]byte, *op.Error)
+
+// open refuses a call that was meant for other counts or other rules.
+func (c *Centre) open(ctx context.Context, request []byte) (partition int, rest []byte, refusal *op.Error) {
+	head, rest, err := wire.DecodeHead(request)
+	if err != nil {
+		return 0, nil, malformed(err)
+	}
+	switch own, refusal := c.Greeting(ctx); {
+	case refusal != nil:
+		return 0, nil, refusal
+	case head.Instance != own.Instance:
+		return 0, nil, op.Errorf(op.OtherInstance, "the caller counts for instance %.64q, and this server is %q: "+
+			"it is another server, or has been emptied", head.Instance, own.Instance)
+	case head.RulesVersion != own.RulesVersion:
+		return 0, nil, op.Errorf(op.OtherRules, "the server's rules have changed")
+	case head.Partition < 0 || head.Partition >= own.Partitions:
+		return 0, nil, op.Errorf(op.Invalid, "there is no partition %d", head.Partition)
+	}
+	return head.Partition, rest, nil
+}
+
+// Send passes a batch on under its own writer and number, and returns once it is durable.
+func (c *Centre) Send(ctx context.Context, request, dst []byte) ([]byte, *op.Error) {
+	partition, record, refusal := c.open(ctx, request)
+	if refusal == nil {
+		refusal = checkBatch(record)
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	if err := c.engine.Upstream().Send(ctx, partition, record); err != nil {
+		refusal := *refusalOf(err)
+		refusal.OutcomeUnknown = true
+		return nil, &refusal
+	}
+	return dst, nil
+}
+
+// Read gives the cells that some ops read, as of one position.
+func (c *Centre) Read(ctx context.Context, request, dst []byte) ([]byte, *op.Error) {
+	partition, rest, refusal := c.open(ctx, request)
+	if refusal != nil {
+		return nil, refusal
+	}
+	read, err := wire.DecodeRead(rest)
+	if err != nil {
+		return nil, malformed(err)
+	}
+	probes, err := wire.DecodeProbes(read.Probes)
+	if err != nil {
+		return nil, malformed(err)
+	}
+	if time.Since(time.UnixMilli(read.Now)).Abs() > maxSkew {
+		return nil, op.Errorf(op.Invalid, "the caller's clock is over a day from the server's")
+	}
+	rules := c.node.Config()
+	for i := range probes {
+		o := &probes[i].Op
+		if refusal := checkProbe(o); refusal != nil {
+			return nil, refusal
+		}
+		o.Rule = rules.Rule(o.Key)
+	}
+	cells, err := relay.Resolve(ctx, c.engine.Upstream(), partition, rules, &read, probes)
+	if err != nil {
+		return nil, refusalOf(err)
+	}
+	return cells.Append(dst), nil
+}
+
+// Run runs ops as any front does, and gives their results.
+func (c *Centre) Run(ctx context.Context, request, dst []byte) ([]byte, *op.Error) {
+	_, rest, refusal := c.open(ctx, request)
+	if refusal != nil {
+		return nil, refusal
+	}
+	id, ops, err := wire.DecodeRun(rest, make([]op.Op, 0, min(len(rest)/32+1, wire.MaxCallOps)))
+	if err != nil {
+		return nil, malformed(err)
+	}
+	if refusal := checkRun(ops); refusal != nil {
+		return nil, refusal
+	}
+	giveSlots(id, ops)
+	c.node.Do(ctx, ops)
+	for i := range ops {
+		dst = wire.AppendResult(dst, &ops[i].Result)
+	}
+	return dst, nil
+}
+
+// giveSlots makes a run safe to repeat. Its nth write that has no id of its own
+// is remembered in the writer's nth slot, until the writer's next run.
+func giveSlots(run wire.BatchID, ops []op.Op) {
+	const idBytes = len(run.Writer) + 4 + 8
+	ids := make([]byte, 0, len(ops)*idBytes)
+	for i := 0; i < len(ops); i += 1 + ops[i].Heads() {
+		o, start := &ops[i], len(ids)
+		if len(o.ID) == 0 && o.Code.IsWrite() && (o.Code.HasKey() || o.Code == op.Atomic) {
+			ids = binary.BigEndian.AppendUint32(append(ids, run.Writer[:]...), uint32(start/idBytes))
+			ids = binary.BigEndian.AppendUint64(ids, uint64(run.Sequence))
+			o.ID, o.Flags = ids[start:], o.Flags|op.Slotted
+		}
+	}
+}
+
+func refusalOf(err error) *op.Error {
+	if refusal, ok := errors.AsType[*op.Error](err); ok {
+		return refusal
+	}
+	return op.Outage(err)
+}
+
+func malformed(err error) *op.Error { return op.Errorf(op.Invalid, "the call cannot be read: %v", err) }
