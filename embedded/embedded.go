@@ -124,5 +124,9 @@ func (o Options) config() (*config.Config, error) {
 	if len(o.Rules) > 0 || o.TimeZone != "" {
 		return nil, errors.New("embedded.Options has both ConfigFile and Rules or TimeZone; set one or the other")
 	}
-	return config.Load(o.ConfigFile)
+	rules, err := config.Load(o.ConfigFile)
+	if err == nil && len(rules.Mirrors()) > 0 {
+		return nil, errors.New("the config file has a [[mirror]], which only reckon serve runs")
+	}
+	return rules, err
 }

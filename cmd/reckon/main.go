@@ -59,6 +59,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode
 		newGetCommand(), newAddCommand(), newSetCommand(), newDeleteCommand(), newExpireCommand(), newBatchCommand(),
 		newViewCommand(), newVisitorsCommand(), newMembersCommand(), newSketchCommand(), newHistoryCommand(), newTopCommand(),
 		newHoldCommand(), newConfirmCommand(), newCancelCommand(), newHoldsCommand(),
+		newSyncCommand(), newMirrorCommand(),
 	)
 	if cmd, rest, err := root.Find(args); err == nil && cmd.Annotations[clientAnnotation] != "" {
 		args = slices.Concat(strings.Fields(cmd.CommandPath())[1:], operandsLast(cmd.Flags(), rest))

@@ -90,19 +90,27 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 		bound = append(bound, p.name, p.listener.Addr().String())
 	}
 
-	n, about, err := options.open(ctx, rules, logger)
+	mirrors, err := options.openMirrors(ctx, rules, logger)
 	if err != nil {
 		return err
 	}
+	n, about, err := options.open(ctx, rules, logger)
+	if err != nil {
+		mirrors.Close()
+		return err
+	}
+	mirrors.Serve(n)
 	respServer := resp.NewServer(n, resp.Options{Token: options.token, MaxConnections: options.maxConnections, Logger: logger})
 	httpServer := httpapi.NewServer(n, httpapi.Options{
 		Token: options.token, MaxConnections: options.maxConnections, RESPConnections: respServer.Connections, Logger: logger,
+		Mirrors: mirrors.Status,
 	})
 	servers := map[string]server{"resp": respServer, "http": httpServer, "profile": newProfiler()}
 
 	logger.Info("ready", slices.Concat(bound, about, []any{"version", version.String()})...)
-	err = errors.Join(runServers(ctx, ports, servers, logger), n.Close())
-	if err == nil {
+	err = runServers(ctx, ports, servers, logger)
+	mirrors.Close()
+	if err = errors.Join(err, n.Close()); err == nil {
 		logger.Info("stopped")
 	}
 	return err

@@ -69,6 +69,7 @@ func (s *serverStatus) print(out io.Writer) {
 	if r := s.Relay; r != nil {
 		row("buffer", "%s writes unsent, the oldest for %v", humanize.Comma(r.Unsent), time.Duration(r.OldestUnsentMillis)*time.Millisecond)
 	}
+	rows{out}.mirrors(s.Mirrors)
 	if s.Cluster != nil {
 		rows{out}.cluster(s.Cluster)
 		return

@@ -112,7 +112,9 @@ func (s *Step) request(ops []op.Op) (refused refusal, repeat bool) {
 		}
 	}
 	if head.Code != op.Atomic {
-		refused.err = s.run(head)
+		if refused.err = s.run(head); refused.err == nil && len(head.Rule.Sources) > 0 {
+			s.noteDistance(head)
+		}
 	}
 	for i := 1; i < len(ops) && refused.err == nil; i++ {
 		refused, _ = s.request(ops[i : i+1])
@@ -130,6 +132,9 @@ func (s *Step) run(o *op.Op) *op.Error {
 	}
 	if !o.Code.HasKey() {
 		return s.runKeyless(o)
+	}
+	if o.Code == op.Repost || o.Code == op.Delivered || o.Code == op.Cover {
+		return s.runMirror(o)
 	}
 	if o.At > s.now+maxAhead.Milliseconds() {
 		return op.Errorf(op.Invalid, "at is more than %.0f hours in the future", maxAhead.Hours())
@@ -203,6 +208,8 @@ func (s *Step) runKeyless(o *op.Op) *op.Error {
 		s.dumpKeys(o)
 	case op.DumpMemories:
 		s.dumpMemories(o)
+	case op.Outbox, op.UrgentOutbox:
+		return s.outbox(o)
 	case op.OpenHolds:
 		s.openHolds(o)
 	case op.Scan:

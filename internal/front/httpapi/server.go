@@ -46,6 +46,8 @@ type Options struct {
 	MaxConnections int
 	// RESPConnections, if not nil, gives the other front's figure for the status and the metrics.
 	RESPConnections func() int
+	// Mirrors, if not nil, gives their part of the status.
+	Mirrors func() []node.MirrorStatus
 	// Logger takes net/http's complaints; nil means slog.Default.
 	Logger *slog.Logger
 }

@@ -19,6 +19,9 @@ func (s *Server) snapshot() snapshot {
 	if s.options.RESPConnections != nil {
 		now.respConnections = s.options.RESPConnections()
 	}
+	if s.options.Mirrors != nil {
+		now.Mirrors = s.options.Mirrors()
+	}
 	return now
 }
 
