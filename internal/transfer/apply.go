@@ -3,6 +3,7 @@ package transfer
 import (
 	"bytes"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -25,6 +26,12 @@ type batchHead struct {
 	Replace bool `json:"replace,omitzero"`
 	// Export is set if the rows come from one.
 	Export *exportHead `json:"export,omitzero"`
+}
+
+func (h batchHead) with(rows []byte) (batch []byte, _ error) {
+	h.Version = batchVersion
+	text, err := json.Marshal(h)
+	return slices.Concat(text, []byte("\n"), rows), err
 }
 
 // A Tally says what became of some rows, or in a dry run what would.

@@ -87,7 +87,7 @@ func readCSV(text io.Reader, start []byte, in *Intake) error {
 	if _, err := io.CopyN(io.Discard, text, int64(l.offset)); err != nil {
 		return err
 	}
-	in.unique = true
+	in.RefuseRepeats()
 	limited := &io.LimitedReader{R: text}
 	rows, parser := newCSVReader(limited, l.comma), csvParser{layout: l, in: in}
 	for header := true; ; header = false {

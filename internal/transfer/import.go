@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/internal/count"
@@ -86,6 +85,14 @@ type Intake struct {
 // Run reads and checks a whole source, against the server too, and applies it only if no row is bad.
 // If the server refuses rows, the error is nil and the summary has them.
 func (m *Importer) Run(ctx context.Context, source Source) (summary Summary, err error) {
+	// An empty batch, sent only once, finds a wrong address or token before the source is read.
+	greeting, err := batchHead{DryRun: true}.with(nil)
+	if err == nil {
+		_, err = m.Send(ctx, greeting)
+	}
+	if err != nil {
+		return summary, err
+	}
 	in := &Intake{importer: m, summary: &summary}
 	if in.spool, err = newSpool(); err != nil {
 		return summary, err
@@ -119,6 +126,9 @@ func (m *Importer) Run(ctx context.Context, source Source) (summary Summary, err
 	})
 	return summary, cmp.Or(courier.wait(), err)
 }
+
+// RefuseRepeats makes it a fault for the source to give a number twice.
+func (in *Intake) RefuseRepeats() { in.unique = true }
 
 // Add takes a row, which it does not keep.
 func (in *Intake) Add(row Row) error {
@@ -189,12 +199,10 @@ func (m *Importer) newCourier(ctx context.Context, summary *Summary, inFlight in
 }
 
 func (c *courier) send(head batchHead, rows []byte) error {
-	head.Version = batchVersion
-	text, err := json.Marshal(head)
+	batch, err := head.with(rows)
 	if err = cmp.Or(err, c.ctx.Err()); err != nil {
 		return err
 	}
-	batch := slices.Concat(text, []byte("\n"), rows)
 	c.group.Go(func() error {
 		return persist(c.ctx, func() error {
 			tally, err := c.importer.Send(c.ctx, batch)
