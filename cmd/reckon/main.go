@@ -59,6 +59,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode
 		newGetCommand(), newAddCommand(), newSetCommand(), newDeleteCommand(), newExpireCommand(), newBatchCommand(),
 		newViewCommand(), newVisitorsCommand(), newMembersCommand(), newSketchCommand(), newHistoryCommand(), newTopCommand(),
 		newHoldCommand(), newConfirmCommand(), newCancelCommand(), newHoldsCommand(),
+		newImportCommand(), newExportCommand(), newBackupCommand(), newRestoreCommand(),
 		newSyncCommand(), newMirrorCommand(),
 	)
 	if cmd, rest, err := root.Find(args); err == nil && cmd.Annotations[clientAnnotation] != "" {

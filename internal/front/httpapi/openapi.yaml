@@ -340,6 +340,87 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Results"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/import:
+    post:
+      operationId: import
+      summary: Try or apply one batch of an import
+      description: >-
+        For `reckon import`, which makes the body: a line of JSON with the batch's `version` and options, and up to 4,096
+        rows in binary. It is harmless to send a batch again.
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: {}
+      responses:
+        "200":
+          description: What became of the rows, or in a dry run what would.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [changed, unchanged, lower, own, refused]
+                additionalProperties: false
+                properties:
+                  changed: {type: integer}
+                  unchanged: {type: integer}
+                  lower: {type: integer, description: "Left alone, since an earlier import brought more."}
+                  own: {type: integer, description: "Left out, since this server counted their keys itself."}
+                  refused: {type: integer}
+                  problems:
+                    type: array
+                    description: The first 20 refused rows.
+                    items:
+                      type: object
+                      required: [line, code, detail]
+                      properties:
+                        line: {type: integer}
+                        code: {type: string}
+                        detail: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/export:
+    get:
+      operationId: export
+      summary: Give all that is kept as JSON Lines
+      description: >-
+        A head, a line for each fact, and a tail with their number and checksum. `reckon import` takes it whole.
+      parameters:
+        - name: prefix
+          in: query
+          schema: {type: string, maxLength: 512}
+      responses:
+        "200":
+          description: A stream. If it fails midway, the connection is cut.
+          content:
+            application/jsonl: {}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/export.csv:
+    get:
+      operationId: exportCSV
+      summary: Give the totals as CSV
+      description: >-
+        The columns are `key`, `field`, `value` and `kind`. No cell is a formula.
+      parameters:
+        - name: prefix
+          in: query
+          schema: {type: string, maxLength: 512}
+      responses:
+        "200":
+          description: A stream. If it fails midway, the connection is cut.
+          content:
+            text/csv: {}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/backup:
+    get:
+      operationId: backup
+      summary: Give a consistent copy of all counts
+      description: >-
+        `reckon restore` makes a data directory of it.
+      responses:
+        "200":
+          description: A stream. If it fails midway, the connection is cut.
+          content:
+            application/octet-stream: {}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/status:
     get:
       operationId: status

@@ -76,6 +76,8 @@ func TestOpenAPIListsExactlyWhatIsServed(t *testing.T) {
 	}
 }
 
+const importBatch = "POST /v1/import"
+
 func TestRealExchangesMatchOpenAPI(t *testing.T) {
 	s := start(t, Options{})
 	doc := s.description()
@@ -117,6 +119,10 @@ func TestRealExchangesMatchOpenAPI(t *testing.T) {
 		{confirm, `{"id":"o3"}`, 409},
 		{batch, `{"atomic":true,"id":"b1","ops":[{"op":"add","key":"stock:1","delta":-1}]}`, 409},
 		{batch, mixedBatch, 200},
+		{importBatch, `{"version":1}`, 200},
+		{"GET /v1/export?prefix=page:", ``, 200},
+		{"GET /v1/export.csv", ``, 200},
+		{"GET /v1/backup", ``, 200},
 		{"GET /v1/status", ``, 200},
 		{"GET /healthz", ``, 200},
 		{"GET /readyz", ``, 200},
@@ -124,6 +130,9 @@ func TestRealExchangesMatchOpenAPI(t *testing.T) {
 		{"GET /openapi.yaml", ``, 200},
 	} {
 		request := s.request(c.line, c.body, "Content-Type: application/json")
+		if c.line == importBatch {
+			request.Header.Set("Content-Type", binaryType)
+		}
 		item := doc.Paths.Value(request.URL.Path)
 		input := &openapi3filter.RequestValidationInput{
 			Request: request,

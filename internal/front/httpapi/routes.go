@@ -43,6 +43,7 @@ func (s *Server) allRoutes() []route {
 		{method: http.MethodGet, path: "/metrics", serve: s.metrics.serve},
 		{method: http.MethodGet, path: "/openapi.yaml", serve: describe},
 	}
+	routes = append(routes, s.transferRoutes()...)
 	for i := range writes {
 		w := &writes[i]
 		serve := func(x *exchange) *op.Error { return s.write(x, w) }
