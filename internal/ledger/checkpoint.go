@@ -141,12 +141,14 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 // copyChunk fills the chunk a page at a time, and reports whether more may be due.
 func (l *Ledger) copyChunk() (more bool) {
 	c, limit := &l.checkpointer, min(maxChunkBytes, l.options.MemoryBytes/16)
+	turns := turns{ledger: l}
 	for more = true; more && (int64(len(c.chunk)) < limit || l.options.Cut != nil); {
 		// Grown here, or the copy of all that came before would be made under the lock.
 		c.chunk = slices.Grow(c.chunk, 256<<10)
-		l.mu.Lock()
-		c.chunk, more = l.table.CopyDue(c.chunk)
-		l.mu.Unlock()
+		more = turns.take(func() (copied bool) {
+			c.chunk, copied = l.table.CopyDue(c.chunk)
+			return copied
+		})
 	}
 	return more
 }
@@ -169,13 +171,13 @@ func (l *Ledger) storeChunk(ctx context.Context) error {
 	c.chunk = c.chunk[:0]
 
 	l.awaitLoaders()
+	turns := turns{ledger: l}
 	for more := true; more; {
-		l.mu.Lock()
-		if more = l.table.Stored(); !more {
-			l.announceRelease()
-		}
-		l.mu.Unlock()
+		more = turns.take(l.table.Stored)
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.announceRelease()
 	return nil
 }
 
