@@ -136,7 +136,8 @@ func (l *Log) bind(ctx context.Context) (*layout, error) {
 	l.client.PurgeTopicsFromProducing(l.name)
 	const noPartition = -1
 	_, err = l.produce(ctx, noPartition, nil)
-	if leader, epoch, _ := l.client.PartitionLeader(l.name, 0); leader < 0 && epoch < 0 { // it has not looked
+	// The client fails the record a moment before it shows what it has seen.
+	if !l.hasLooked() && (pause(ctx) != nil || !l.hasLooked()) {
 		return nil, fmt.Errorf("find the leaders of Kafka topic %q: %w", l.name, err)
 	}
 	if _, err := l.find(ctx, l.client, &topic.ID); err != nil {
@@ -144,6 +145,11 @@ func (l *Log) bind(ctx context.Context) (*layout, error) {
 	}
 	l.producer.bound.Store(&topic)
 	return &topic, nil
+}
+
+func (l *Log) hasLooked() bool {
+	leader, epoch, _ := l.client.PartitionLeader(l.name, 0)
+	return leader >= 0 || epoch >= 0
 }
 
 func (l *Log) boundTopic() *layout {
