@@ -26,6 +26,7 @@ type recent struct {
 // A recentRead is made before its read is sent, so that dropping it also drops the reply.
 type recentRead struct {
 	code  op.Code
+	kind  op.Kind
 	flags op.Flags
 	field []byte
 
@@ -43,7 +44,7 @@ func allAged(ops []op.Op) bool {
 }
 
 func (e *recentRead) isOf(o *op.Op) bool {
-	return e != nil && e.code == o.Code && e.flags == o.Flags&op.WithMember && bytes.Equal(e.field, o.Field)
+	return e != nil && e.code == o.Code && e.kind == o.Kind && e.flags == o.Flags&op.WithMember && bytes.Equal(e.field, o.Field)
 }
 
 func (e *recentRead) serves(o *op.Op, now time.Time) bool {
@@ -91,7 +92,7 @@ func (c *recent) lookUp(ops []op.Op, now time.Time) (missed []op.Op, places []in
 			if c.byKey == nil || len(c.byKey) >= maxRecentKeys {
 				c.byKey = map[string]*recentRead{}
 			}
-			e = &recentRead{code: o.Code, flags: o.Flags & op.WithMember, field: bytes.Clone(o.Field)}
+			e = &recentRead{code: o.Code, kind: o.Kind, flags: o.Flags & op.WithMember, field: bytes.Clone(o.Field)}
 			c.byKey[string(o.Key)] = e
 		}
 		missed, places, entries = append(missed, *o), append(places, i), append(entries, e)

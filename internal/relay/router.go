@@ -55,7 +55,8 @@ func (r *Router) Do(ctx context.Context, ops []op.Op, buffered bool) {
 
 // IsSurvey reports whether an op with a code reads keys of every class.
 func IsSurvey(code op.Code) bool {
-	return code == op.Scan || code == op.KeyCount || code == op.Top || code == op.DumpKeys || code == op.DumpMemories
+	return code == op.Scan || code == op.KeyCount || code == op.Top || code == op.DumpKeys || code == op.DumpMemories ||
+		code == op.Outbox || code == op.UrgentOutbox
 }
 
 func isRelayed(o *op.Op) bool { return o.Rule.Class != config.Strong }
