@@ -16,6 +16,7 @@ import (
 
 	"github.com/reckon/reckon/internal/clustered"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/edge"
 	"github.com/reckon/reckon/internal/front/httpapi"
 	"github.com/reckon/reckon/internal/front/resp"
 	"github.com/reckon/reckon/internal/node"
@@ -30,6 +31,7 @@ type serveOptions struct {
 	maxMemory           byteSize
 	maxConnections      int
 	cluster             clusterFlags
+	edge                edgeFlags
 }
 
 func newServeCommand() *cobra.Command {
@@ -40,12 +42,12 @@ func newServeCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// An unset shell variable must not quietly drop the rules, the token or the cluster.
-			for name, value := range givenFlags(cmd.Flags(), "config", "data", "resp", "http", "token", "kafka", "redis", "sql") {
+			for name, value := range givenFlags(cmd.Flags(), "config", "data", "resp", "http", "token", "kafka", "redis", "sql", "upstream", "upstream-token") {
 				if value == "" {
 					return exitf(exitUsage, "--%s is empty", name)
 				}
 			}
-			if err := options.cluster.check(cmd.Flags()); err != nil {
+			if err := cmp.Or(options.edge.check(options.config != "", options.cluster.wanted()), options.cluster.check(cmd.Flags())); err != nil {
 				return err
 			}
 			// The signals stay caught to the end, so that a second one cannot cut the flush short.
@@ -66,6 +68,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&options.profile, "profile", "", "loopback `address` for Go's profiler; off by default")
 	allowEnvironment(flags, "config", "data", "resp", "http", "token", "max-memory", "max-connections", "profile")
 	options.cluster.declare(flags)
+	options.edge.declare(flags)
 	return cmd
 }
 
@@ -118,6 +121,12 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 
 // open returns the node that the options ask for, and what to log of it. A nil config is no file.
 func (o *serveOptions) open(ctx context.Context, rules *config.Config, logger *slog.Logger) (n *node.Node, about []any, err error) {
+	if o.edge.wanted() {
+		settings := o.edge.Options
+		settings.Dir, settings.MaxMemory, settings.Logger = o.data, int64(o.maxMemory), logger
+		n, err = edge.Open(ctx, settings)
+		return n, []any{"data", o.data, "upstream", settings.Upstream}, err
+	}
 	if o.cluster.wanted() {
 		settings := o.cluster.Options
 		settings.Config, settings.MaxMemory, settings.Logger = rules, int64(o.maxMemory), logger

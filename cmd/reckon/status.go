@@ -68,6 +68,9 @@ func (s *serverStatus) print(out io.Writer) {
 	row("memory", "%s of %s", humanize.IBytes(s.MemoryBytes), humanize.IBytes(s.MemoryLimitBytes))
 	if r := s.Relay; r != nil {
 		row("buffer", "%s writes unsent, the oldest for %v", humanize.Comma(r.Unsent), time.Duration(r.OldestUnsentMillis)*time.Millisecond)
+		if r.Outage != "" {
+			row("upstream", "down: %s", printable(r.Outage))
+		}
 	}
 	rows{out}.mirrors(s.Mirrors)
 	if s.Cluster != nil {

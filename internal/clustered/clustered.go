@@ -75,6 +75,7 @@ type engine struct {
 	strong *strong.Keeper
 	tiers  *tiers
 	relay  *relay.Relay
+	router *relay.Router
 	worker *worker.Worker
 	// The workers outlast the upkeep and the relay, whose last writes they may yet apply.
 	upkeep, workers *upkeep.Crew
@@ -149,6 +150,7 @@ func (e *engine) start(ctx context.Context) {
 		Upstream: e.tiers, Partitions: e.instance.Partitions, Config: e.options.Config, Logger: logger,
 		Now: time.Now, MemoryBytes: min(e.options.MaxMemory/4, 1<<30),
 	})
+	e.router = &relay.Router{Relay: e.relay, Strong: e.strong.Do, Surveyed: e.doSurveyed}
 	e.upkeep, e.workers = upkeep.NewCrew(context.Background(), logger), upkeep.NewCrew(context.Background(), logger)
 	e.startUpkeep()
 	if e.options.Role == RoleWorker {

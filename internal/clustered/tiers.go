@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +36,6 @@ type tiers struct {
 	db    *sql.DB
 	rules int64
 
-	// Each partition has one reader at a time, the relay's.
 	partitions []tierState
 
 	// The cells that each tier has answered for.
@@ -45,9 +45,11 @@ type tiers struct {
 type tierState struct {
 	// floor is where the log ended at the start, or when Redis was last lost.
 	// SQL may be seconds behind that, and is not read until it has caught up.
-	floor int64
+	floor atomic.Int64
 	// raised says that floor has been moved up for the present loss.
-	raised    bool
+	raised atomic.Bool
+	// raising guards nextRaise, and makes the other readers wait for the new floor.
+	raising   sync.Mutex
 	nextRaise time.Time
 	refilling atomic.Int32
 }
@@ -62,7 +64,7 @@ func newTiers(ctx context.Context, e *engine) (*tiers, error) {
 	t := &tiers{log: e.log, cache: e.cache, db: e.db, rules: e.instance.RulesVersion}
 	t.partitions = make([]tierState, e.instance.Partitions)
 	for i := range t.partitions {
-		t.partitions[i].floor = ends[i]
+		t.partitions[i].floor.Store(ends[i])
 	}
 	return t, nil
 }
@@ -73,7 +75,7 @@ func (t *tiers) awaitWorkers(ctx context.Context) {
 	defer cancel()
 	for partition := range t.partitions {
 		for ctx.Err() == nil {
-			if found, err := t.readCache(ctx, partition, cell.Query{}); err == nil && found.Head.Position >= t.partitions[partition].floor {
+			if found, err := t.readCache(ctx, partition, cell.Query{}); err == nil && found.Head.Position >= t.partitions[partition].floor.Load() {
 				break
 			}
 			upkeep.Sleep(ctx, 20*time.Millisecond)
@@ -91,18 +93,18 @@ func (t *tiers) Read(ctx context.Context, partition int, query cell.Query, floor
 	ctx, cancel := context.WithDeadline(ctx, deadline.Add(allowance(query)))
 	defer cancel()
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		reading, cacheErr := t.throughCache(ctx, partition, query, max(floor, state.floor))
+		reading, cacheErr := t.throughCache(ctx, partition, query, max(floor, state.floor.Load()))
 		if errors.Is(cacheErr, errNoCache) {
 			t.raiseFloor(ctx, partition)
 		} else {
-			state.raised = false
+			state.raised.Store(false)
 		}
 		if cacheErr == nil {
 			return reading, nil
 		}
 		head, answer, err := t.readDatabase(ctx, partition, query)
 		switch {
-		case err == nil && head.Position.Offset >= max(floor, state.floor):
+		case err == nil && head.Position.Offset >= max(floor, state.floor.Load()):
 			return relay.Reading{Position: head.Position.Offset, Answer: answer}, nil
 		case err != nil && !errors.Is(cacheErr, errBehind):
 			return reading, fmt.Errorf("partition %d cannot be read: %w; and %w", partition, cacheErr, err)
@@ -124,13 +126,16 @@ func allowance(query cell.Query) time.Duration {
 // raiseFloor does so once for each loss of Redis. Without Kafka nothing new is being written, so it can wait.
 func (t *tiers) raiseFloor(ctx context.Context, partition int) {
 	state := &t.partitions[partition]
-	if state.raised || time.Now().Before(state.nextRaise) {
+	state.raising.Lock()
+	defer state.raising.Unlock()
+	if state.raised.Load() || time.Now().Before(state.nextRaise) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, cacheTimeout)
 	defer cancel()
 	if ends, err := t.log.Ends(ctx); err == nil {
-		state.floor, state.raised = max(state.floor, ends[partition]), true
+		state.floor.Store(max(state.floor.Load(), ends[partition]))
+		state.raised.Store(true)
 	} else {
 		state.nextRaise = time.Now().Add(5 * time.Second)
 	}

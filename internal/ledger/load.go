@@ -43,35 +43,14 @@ func (f *loads) span(s span) (cells []cell.Cell, ok bool) {
 // loadAndRun runs ops that have missed, going to the store for as many rounds
 // as they need. It is called with the lock held, and lets go of it meanwhile.
 func (l *Ledger) loadAndRun(ops []op.Op, full *op.Error) (seen Position) {
-	loaders := l.loaders
-	loaders.Add(1)
-	defer loaders.Done()
-
-	loaded := &loads{spans: map[span][]cell.Cell{}}
-	for len(ops) > 0 {
-		wanted, before := l.unit.wanted, len(loaded.cells)
-		l.unit.wanted = wants{}
-		l.mu.Unlock()
-		err := l.fetch(wanted, loaded)
-		l.mu.Lock()
-		if l.stopped != nil {
-			op.Refuse(ops, l.stopped)
-			break
-		}
-		if err != nil {
-			l.options.Logger.Error("cannot read the store", "error", err)
-			op.Refuse(ops, op.Errorf(op.Unavailable, "cannot read the store: %v", err))
-			break
-		}
-		l.stats.Loaded += uint64(len(loaded.cells) - before)
-		// Those of earlier rounds go in again, in case they were evicted meanwhile.
-		for _, c := range loaded.cells {
-			l.table.Fill(l.table.Hash(c.Name), c.Name, c.Value)
-		}
+	refusal := l.loadUntil(func() bool {
 		var reached Position
-		l.unit.loaded = loaded
 		ops, reached = l.run(ops, full)
-		l.unit.loaded, seen = nil, max(seen, reached)
+		seen = max(seen, reached)
+		return len(ops) == 0
+	})
+	if refusal != nil {
+		op.Refuse(ops, refusal)
 	}
 	return seen
 }

@@ -19,6 +19,8 @@ type RelayStatus struct {
 	// Hits and Misses count the ops that the local cache could and could not serve.
 	Hits   int64 `json:"hits"`
 	Misses int64 `json:"misses"`
+	// Outage is why an edge cannot use its centre.
+	Outage string `json:"outage,omitzero"`
 }
 
 // ClusterStatus is a cluster as one of its nodes last saw it.

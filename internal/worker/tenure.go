@@ -14,6 +14,7 @@ import (
 	"github.com/reckon/reckon/internal/kafka"
 	"github.com/reckon/reckon/internal/ledger"
 	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/receive"
 	"github.com/reckon/reckon/internal/redis"
 	"github.com/reckon/reckon/internal/store/sql"
 	"github.com/reckon/reckon/internal/upkeep"
@@ -53,7 +54,7 @@ type tenure struct {
 	between  sync.Mutex
 	position wire.Position
 	sweep    op.Job
-	ops      []op.Op
+	receiver receive.Receiver
 
 	// published is the live hash as this tenure last left it, or zero if that is not known.
 	published redis.Head
@@ -74,6 +75,7 @@ func (w *Worker) open(ctx context.Context, end context.CancelCauseFunc, partitio
 		position: head.Position, sweep: op.Job{Code: op.Sweep},
 		wantPublish: upkeep.NewSignal(), wantCheckpoint: upkeep.NewSignal(), wantTick: upkeep.NewSignal(),
 	}
+	t.receiver = receive.Receiver{Config: w.options.Config, Keeps: t.keeps}
 	t.now.Store(head.Time)
 	t.store = &store{ctx: ctx, end: end, db: w.options.DB, space: sql.Space(partition), stored: head}
 	t.live = newLive(t.store)

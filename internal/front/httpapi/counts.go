@@ -51,9 +51,12 @@ func (s *Server) counts(x *exchange) *op.Error {
 	case paramField | paramMember:
 		return op.Errorf(op.Invalid, "field is for hashes and member for sets; give only one, and a hash's count has all its fields")
 	}
+	if a.op.Expiry > 0 {
+		flags |= op.Aged
+	}
 	for i := range x.ops {
 		o := &x.ops[i]
-		o.Code, o.Kind, o.Flags, o.Field = code, kind, flags, a.op.Field
+		o.Code, o.Kind, o.Flags, o.Field, o.Expiry = code, kind, flags, a.op.Field, a.op.Expiry
 		flags |= op.Joined
 	}
 

@@ -430,6 +430,49 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Status"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/relay:
+    get:
+      operationId: relayGreeting
+      summary: Give a relay the rules, the instance id and the number of partitions
+      description: The calls under this path are for reckon's Go client and its edges. Their bodies carry a version of their own.
+      responses:
+        "200":
+          description: The greeting
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  version: {type: integer}
+                  instance: {type: string}
+                  partitions: {type: integer}
+                  rules: {type: object}
+                  rules_version: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/relay/send:
+    post:
+      operationId: relaySend
+      summary: Make a relay's batch durable, once
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "200": {description: The reply, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/relay/read:
+    post:
+      operationId: relayRead
+      summary: Give a relay the cells that some ops read
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "200": {description: The reply, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/relay/run:
+    post:
+      operationId: relayRun
+      summary: Run a relay's strong ops, once
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+      responses:
+        "200": {description: The reply, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
       operationId: health
@@ -1104,6 +1147,7 @@ components:
         unapplied: {$ref: "#/components/schemas/Integer"}
         hits: {$ref: "#/components/schemas/Integer"}
         misses: {$ref: "#/components/schemas/Integer"}
+        outage: {type: string, description: Why an edge cannot use its centre.}
 
     ClusterStatus:
       type: object
@@ -1181,6 +1225,8 @@ components:
             - too_large
             - unsupported_media_type
             - id_reused
+            - other_instance
+            - other_rules
             - full
             - unavailable
             - pending

@@ -127,8 +127,9 @@ func (a *arguments) set(p params, text []byte) (err *op.Error) {
 	case paramTTL:
 		err = setTTL(o, text)
 	case paramMaxAge:
-		// A single node's reads are always fresh, so they meet any valid age.
-		_, err = parseDuration(p, text)
+		var age time.Duration
+		age, err = parseDuration(p, text)
+		o.Expiry = age.Milliseconds()
 	case paramFrom:
 		o.From, err = parseDate(p, text)
 	case paramTo:

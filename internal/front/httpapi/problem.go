@@ -34,7 +34,7 @@ func statusOf(reason op.Reason) int {
 		return http.StatusMethodNotAllowed
 	case timeout:
 		return http.StatusRequestTimeout
-	case op.WrongKind, op.Overflow, op.OutOfBounds, op.TooManyKeys, notText,
+	case op.WrongKind, op.Overflow, op.OutOfBounds, op.TooManyKeys, notText, op.OtherInstance, op.OtherRules,
 		op.HasHolds, op.KeyExpires, op.UnknownHold, op.HoldConfirmed, op.HoldCancelled, op.HoldExpired:
 		return http.StatusConflict
 	case op.TooLarge:

@@ -49,7 +49,7 @@ func (s *Server) allRoutes() []route {
 		serve := func(x *exchange) *op.Error { return s.write(x, w) }
 		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + cmp.Or(w.path, w.name), query: paramNumbers, serve: serve})
 	}
-	return routes
+	return append(routes, s.relayRoutes()...)
 }
 
 // ServeHTTP answers one request.

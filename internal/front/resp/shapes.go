@@ -47,7 +47,14 @@ func inTurn(run func(c *conn, args [][]byte) error) planner {
 
 func replyOK(c *conn, _ []op.Op) { c.out.status("OK") }
 
-func replyValue(c *conn, ops []op.Op) { c.out.integer(ops[0].Value) }
+// replyValue gives null for a write that an edge has counted without knowing the total.
+func replyValue(c *conn, ops []op.Op) {
+	if ops[0].Doubts.Has(op.NoValue) {
+		c.out.null()
+		return
+	}
+	c.out.integer(ops[0].Value)
+}
 
 func replyNumber(c *conn, ops []op.Op) { c.out.numberOrNull(ops[0].Value, ops[0].Found) }
 

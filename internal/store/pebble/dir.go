@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"strconv"
 	"strings"
 
@@ -36,16 +35,12 @@ type Dir struct {
 // Open opens or creates a data directory. The store may cache up to
 // cacheBytes, once its GrowCache has been called.
 func Open(fs vfs.FS, path string, cacheBytes int64, logger *slog.Logger) (_ *Dir, err error) {
-	if err := makeDir(fs, path); err != nil {
-		return nil, fmt.Errorf("create the data directory: %w", err)
+	if _, err := fs.Stat(fs.PathJoin(path, outboxName)); err == nil {
+		return nil, fmt.Errorf("%s is an edge's data directory; start it with --upstream, or use another", path)
 	}
-	d := &Dir{fs: fs, path: path}
-	if d.lock, err = fs.Lock(fs.PathJoin(path, "LOCK")); err != nil {
-		// Only opening the file fails with a path; a lock that is taken does not.
-		if _, unopened := errors.AsType[*os.PathError](err); unopened {
-			return nil, fmt.Errorf("cannot use %s as the data directory: %w", path, err)
-		}
-		return nil, fmt.Errorf("cannot lock %s; is another reckon using it? %w", path, err)
+	d, err := lockDir(fs, path)
+	if err != nil {
+		return nil, err
 	}
 	// The journal is made first, so a store without one has lost it. The store
 	// itself cannot tell: until its first checkpoint it looks like a new one.
