@@ -13,7 +13,7 @@ import (
 )
 
 // maxProlonging is how many times its length a run may take, to include a checkpoint.
-const maxProlonging = 7
+const maxProlonging = 12
 
 // A process is what reckon and its peers have in common.
 type process interface {

@@ -109,7 +109,7 @@ func (l *Ledger) seal(space []byte) *batch {
 		return nil
 	}
 	l.open.seal(l.now)
-	l.syncing, l.open = l.open, newBatch(l.open.position+1, space)
+	l.syncing, l.open = l.open, newBatch(l.open.position+1, space, l.open.recent)
 	l.stats.Syncs++
 	if l.stats.JournalBytes += int64(len(l.syncing.record)); l.stats.JournalBytes >= l.options.CheckpointBytes {
 		l.wantCheckpoint.Raise()

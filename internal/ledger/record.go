@@ -8,9 +8,10 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 )
 
-// A journal record is the ledger's time, as 8 bytes, and then its changes, in
-// order, as a cell.List. A patch has its offset as a uvarint before its bytes,
-// and is told by a mark before its name.
+// A journal record is the ledger's time, as 8 bytes, and then its changes as a
+// cell.List. Each cell's are in order, but only a whole record is a state that
+// the ledger was in. A patch has its offset as a uvarint before its bytes, and
+// is told by a mark before its name.
 const (
 	timeBytes = 8
 	patchMark = 0
@@ -48,10 +49,7 @@ type batch struct {
 	position Position
 	record   []byte
 	changed  hashFilter
-	// The record's last change, which another to the same cell overwrites: a
-	// hot key then costs the journal one change, however many ops it takes.
-	lastHash               uint64
-	lastStart, lastNameEnd int
+	recent   *recentChanges
 
 	// waiters counts the tickets given out. gathered is closed when it reaches quorum, unless that is 0.
 	waiters, quorum int
@@ -61,27 +59,45 @@ type batch struct {
 	err  error // set before done is closed
 }
 
-func newBatch(position Position, space []byte) *batch {
-	return &batch{position: position, record: append(space[:0], make([]byte, timeBytes)...), done: make(chan struct{})}
+// recentChanges says, by hash, where the last changes to some cells are. The
+// next change to one overwrites it if it fits: a hot cell then costs a record
+// one change, however many ops it takes, and checkpoints come that much later.
+type recentChanges [2048]struct {
+	position Position
+	// tag is the rest of the hash, which saves looking at the record in vain.
+	tag, offset uint32
+}
+
+func newBatch(position Position, space []byte, recent *recentChanges) *batch {
+	return &batch{position: position, record: append(space[:0], make([]byte, timeBytes)...), recent: recent, done: make(chan struct{})}
 }
 
 func (b *batch) empty() bool { return len(b.record) == timeBytes }
 
 func (b *batch) add(hash uint64, name, value []byte) {
-	if hash == b.lastHash && b.lastStart != 0 && bytes.Equal(name, b.record[b.lastStart:b.lastNameEnd]) {
-		b.record = b.record[:b.lastNameEnd]
-	} else {
-		b.record = cell.AppendText(b.record, name)
-		b.lastHash, b.lastStart, b.lastNameEnd = hash, len(b.record)-len(name), len(b.record)
+	last, tag := &b.recent[hash%uint64(len(b.recent))], uint32(hash>>32)
+	if last.position == b.position && last.tag == tag {
+		oldName, rest := cutText(b.record[last.offset:])
+		if oldValue, _ := cutText(rest); len(oldValue) == len(value) && bytes.Equal(oldName, name) {
+			copy(oldValue, value)
+			return
+		}
 	}
-	b.record = cell.AppendText(b.record, value)
+	last.position, last.tag, last.offset = b.position, tag, uint32(len(b.record))
+	b.record = cell.List(b.record).Append(name, value)
 }
 
-func (b *batch) addPatch(name []byte, offset int, text []byte) {
+// cutText is the reverse of cell.AppendText.
+func cutText(packed []byte) (text, rest []byte) {
+	length, width := binary.Uvarint(packed)
+	return packed[width:][:length], packed[width:][length:]
+}
+
+func (b *batch) addPatch(hash uint64, name []byte, offset int, text []byte) {
 	var nameSpace, valueSpace [64]byte
 	name = append(append(nameSpace[:0], patchMark), name...)
 	b.record = cell.List(b.record).Append(name, append(binary.AppendUvarint(valueSpace[:0], uint64(offset)), text...))
-	b.lastStart = 0
+	b.recent[hash%uint64(len(b.recent))].position = 0 // a later value must come after the patch
 }
 
 func (b *batch) seal(now int64) { binary.LittleEndian.PutUint64(b.record, uint64(now)) }

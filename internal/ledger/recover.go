@@ -23,7 +23,7 @@ func (l *Ledger) recover() (warmFrom []byte, err error) {
 	// The record at the store's own position is read too. It holds the time,
 	// and shows that this journal reaches as far as the store.
 	next := max(stored, 1)
-	l.open = newBatch(next, nil)
+	l.open = newBatch(next, nil, new(recentChanges))
 	err = l.options.Journal.Read(next, func(position Position, record []byte) error {
 		if position != next {
 			return missingRecord(next)

@@ -180,7 +180,7 @@ func (u *unit) commit() {
 	for _, p := range u.patches {
 		if w := &u.writes[p.write]; w.firstPatch != 0 {
 			l.table.Patch(w.hash, w.name, p.offset, p.text)
-			l.open.addPatch(w.name, p.offset, p.text)
+			l.open.addPatch(w.hash, w.name, p.offset, p.text)
 		}
 	}
 	u.Discard()
