@@ -12,11 +12,14 @@ type encoder struct {
 }
 
 func (e *encoder) header(kind byte, n int64) {
-	if 0 <= n && n <= 9 {
+	switch {
+	case n < 0 || n > 99:
+		e.buf = append(strconv.AppendInt(append(e.buf, kind), n, 10), '\r', '\n')
+	case n > 9:
+		e.buf = append(e.buf, kind, '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
+	default:
 		e.buf = append(e.buf, kind, '0'+byte(n), '\r', '\n')
-		return
 	}
-	e.buf = append(strconv.AppendInt(append(e.buf, kind), n, 10), '\r', '\n')
 }
 
 // status takes our own text only.
