@@ -149,3 +149,26 @@ func TestCountOfFullRegistersIsPositive(t *testing.T) {
 		t.Errorf("the count is %d", count)
 	}
 }
+
+// BenchmarkUnion times the count of some full days.
+func BenchmarkUnion(b *testing.B) {
+	random := rand.New(rand.NewPCG(3, 0))
+	days := make([]Sketch, 30)
+	for day := range days {
+		for range 20_000 {
+			days[day], _ = with(days[day], random.Uint64())
+		}
+	}
+	for _, count := range []int{1, 2, len(days)} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			var u Union
+			for b.Loop() {
+				u.Reset()
+				for _, day := range days[:count] {
+					u.Add(day)
+				}
+				u.Count()
+			}
+		})
+	}
+}

@@ -85,17 +85,25 @@ func (u *Union) raise(register, rank int) {
 
 // addDense takes the larger of each pair of registers, eight at a time.
 func (u *Union) addDense(body *[denseBytes]byte) {
-	words := u.words
-	words[0] = larger(words[0], binary.LittleEndian.Uint64(body[:])&wordMask)
-	for i := 1; i < len(words); i++ {
-		// Read from two bytes early, or the last word would run past the end.
-		words[i] = larger(words[i], binary.LittleEndian.Uint64(body[i*wordBytes-2:])>>16)
+	// Taking four words a turn spares most bounds checks. Three are read from two
+	// bytes early, or the last would run past the end.
+	for i := range len(u.words) / 4 {
+		words, packed := (*[4]uint64)(u.words[4*i:]), (*[4 * wordBytes]byte)(body[4*wordBytes*i:])
+		words[0] = larger(words[0], binary.LittleEndian.Uint64(packed[:])&wordMask)
+		words[1] = larger(words[1], binary.LittleEndian.Uint64(packed[wordBytes-2:])>>16)
+		words[2] = larger(words[2], binary.LittleEndian.Uint64(packed[2*wordBytes-2:])>>16)
+		words[3] = larger(words[3], binary.LittleEndian.Uint64(packed[3*wordBytes-2:])>>16)
 	}
 }
 
 func larger(a, b uint64) uint64 {
 	// Lending each register of a its top bit keeps a borrow from leaving it. The
 	// bit is left over where a's low five bits are at least b's.
+	if (a|b)&topBits == 0 { // all but one member in two billion has a rank of five bits
+		excess := (a | topBits) - b
+		atLeast := excess & topBits
+		return b + excess&(atLeast-atLeast>>(rankBits-1))
+	}
 	lowAtLeast := (a | topBits) - (b &^ topBits)
 	atLeast := (a&^b | ^(a^b)&lowAtLeast) & topBits
 	return b ^ (a^b)&(atLeast<<1-atLeast>>(rankBits-1))
