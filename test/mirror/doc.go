@@ -1,0 +1,2 @@
+// Package mirror runs the reckon binary's mirrors against real databases and queues.
+package mirror

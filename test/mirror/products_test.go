@@ -1,0 +1,5 @@
+//go:build external && !all
+
+package mirror
+
+var products = []*product{mariaDB, postgres}
