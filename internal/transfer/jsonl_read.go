@@ -23,7 +23,9 @@ type seal struct {
 	checksum uint32
 }
 
-func (s *seal) add(text []byte) { s.lines, s.checksum = s.lines+1, crc32.Update(s.checksum, castagnoli, text) }
+func (s *seal) add(text []byte) {
+	s.lines, s.checksum = s.lines+1, crc32.Update(s.checksum, castagnoli, text)
+}
 
 type exportReader struct {
 	in    *Intake
