@@ -45,6 +45,9 @@ var (
 	ErrFull error = op.Full
 	// ErrUnavailable is a call that cannot be served now, or whose context has ended.
 	ErrUnavailable error = op.Unavailable
+	// ErrPending is no refusal, but a write to a key that is not strong whose
+	// result did not come in time. It is durable and will be applied: do not repeat it without an [ID].
+	ErrPending error = op.Pending
 )
 
 // OutcomeUnknown reports whether the write that returned err may have been

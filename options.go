@@ -28,6 +28,8 @@ const (
 	optionMember optionName = "Member"
 	optionFrom   optionName = "From"
 	optionTo     optionName = "To"
+	optionMaxAge optionName = "MaxAge"
+	optionStale  optionName = "AllowStale"
 )
 
 // ID makes a write safe to repeat. For 24 hours, the same write to the same
@@ -51,6 +53,15 @@ func TTL(ttl time.Duration) Option { return Option{name: optionTTL, number: int6
 
 // Member makes [Client.Counts] say whether each set holds a member.
 func Member(member string) Option { return Option{name: optionMember, text: member} }
+
+// MaxAge lets [Client.Counts] give a strong key as this client read it up to age
+// ago, unless the client has used the key in another way since. The keys are
+// then not read at one moment. An embedded node's reads are always fresh.
+func MaxAge(age time.Duration) Option { return Option{name: optionMaxAge, number: int64(age)} }
+
+// AllowStale lets [Client.Counts] answer in an outage with what this client last
+// knew of keys that are not strong. See [Count.Stale].
+func AllowStale() Option { return Option{name: optionStale} }
 
 // From makes a read cover the days from a date on, rather than all time.
 func From(first Date) Option { return Option{name: optionFrom, date: first} }
@@ -84,6 +95,12 @@ func newRequest(call string, o op.Op, options []Option, takes ...optionName) req
 			}
 		case optionMember:
 			r.Flags, r.Field = r.Flags|op.WithMember, []byte(option.text)
+		case optionMaxAge:
+			if r.Flags, r.Expiry = r.Flags|op.Aged, time.Duration(option.number).Milliseconds(); option.number < 0 {
+				r.refuse("MaxAge is given %v, which is negative", time.Duration(option.number))
+			}
+		case optionStale:
+			r.Flags |= op.Lenient
 		case optionFrom:
 			r.From = r.date(option.name, option.date)
 		case optionTo:

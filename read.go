@@ -25,12 +25,15 @@ type Count struct {
 	HasMember bool
 	// Estimated says that the key is a sketch too large to count exactly.
 	Estimated bool
+	// Stale says that the server could not be read, and [AllowStale] let an old count through.
+	Stale bool
 }
 
 // Counts reads keys of any kind at one moment, and returns them in the order
-// asked for. It takes [Field], to read that field of each, or [Member].
+// asked for. It takes [Field], to read that field of each, or [Member]; and
+// [MaxAge] and [AllowStale]. Away from the counts, "one moment" holds for strong keys.
 func (c *Client) Counts(ctx context.Context, keys []string, options ...Option) ([]Count, error) {
-	r := newRequest("Counts", op.Op{Code: op.Count, Flags: op.Joined}, options, optionField, optionMember)
+	r := newRequest("Counts", op.Op{Code: op.Count, Flags: op.Joined}, options, optionField, optionMember, optionMaxAge, optionStale)
 	if r.Kind == op.Hash && r.Flags.Has(op.WithMember) {
 		r.refuse("Counts takes Field or Member, not both")
 	}
@@ -53,6 +56,7 @@ func (c *Client) Counts(ctx context.Context, keys []string, options ...Option) (
 			return nil, asError(err)
 		}
 		counts[i] = Count{Key: keys[i], Value: ops[i].Value, HasMember: ops[i].HasMember, Estimated: ops[i].Estimated}
+		counts[i].Stale = ops[i].Doubts.Has(op.Stale)
 		if ops[i].Holds == op.Hash {
 			counts[i].Fields = make(map[string]int64, ops[i].Value)
 			for _, field := range ops[i].Entries() {

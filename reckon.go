@@ -1,7 +1,8 @@
 // Package reckon counts views, likes and stock, and keeps every write that it
 // acknowledges.
 //
-// A [Client] comes from embedded.Open, which runs a node inside the program.
+// A [Client] comes from [Dial], which reaches a server, or from embedded.Open,
+// which runs a node inside the program.
 package reckon
 
 import (
@@ -43,7 +44,7 @@ func (c *Client) Add(ctx context.Context, key string, delta int64, options ...Op
 }
 
 // Tally is Add for a caller that does not need the total. On a buffered key it
-// takes nanoseconds and does not allocate.
+// takes nanoseconds, does not allocate, and never waits for a server.
 func (c *Client) Tally(ctx context.Context, key string, delta int64) error {
 	if c.buffer.TryAdd(key, delta) {
 		return nil
@@ -75,7 +76,7 @@ func (c *Client) Persist(ctx context.Context, key string, options ...Option) (bo
 }
 
 // Flush returns once every write that was acknowledged before the call is on
-// disk. Only writes to buffered keys are ever not.
+// disk. Only writes to buffered keys are ever not. See [AsUndelivered].
 func (c *Client) Flush(ctx context.Context) error { return c.backend.Flush(ctx) }
 
 // Close flushes, and releases what the client holds. Later calls return [ErrUnavailable].

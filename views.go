@@ -10,9 +10,19 @@ import (
 // View adds 1 to a counter and notes the visitor, unless that is empty. It
 // returns the counter's value, and whether the view counted: one within the
 // rule's repeat window does not. It takes [ID], [Field] and [At].
+//
+// Away from the counts, a view of a buffered key does not wait to learn whether
+// it is a repeat: it is reported as counted, and the value leaves it out.
 func (c *Client) View(ctx context.Context, key, visitor string, options ...Option) (value int64, counted bool, err error) {
 	result := c.write(ctx, View(key, visitor, options...))
 	return result.Value, result.Changed, result.Err
+}
+
+// TallyView is View for a caller that needs no answer. On a buffered key it
+// never waits for a server, and works in an outage. It takes [Field] and [At].
+func (c *Client) TallyView(ctx context.Context, key, visitor string, options ...Option) error {
+	o := op.Op{Code: op.View, Kind: op.Counter, Flags: op.Blind | op.Lenient, Key: []byte(key), Visitor: []byte(visitor)}
+	return asError(c.do(ctx, newRequest("TallyView", o, options, optionField, optionAt)).Err)
 }
 
 // View is [Client.View] for a batch.

@@ -17,6 +17,9 @@ type Result struct {
 	Value int64
 	// Changed says whether the write did anything: for a view, whether it counted.
 	Changed bool
+	// Undecided says that a view of a buffered key may yet turn out to be a
+	// repeat, which only the server can tell. Value leaves it out.
+	Undecided bool
 	// Err, if not nil, is why the write was refused.
 	Err error
 }
@@ -57,5 +60,5 @@ func Persist(key string, options ...Option) Write {
 func (c *Client) write(ctx context.Context, w Write) Result { return resultOf(c.do(ctx, w.request)) }
 
 func resultOf(r op.Result) Result {
-	return Result{Value: r.Value, Changed: r.Changed, Err: asError(r.Err)}
+	return Result{Value: r.Value, Changed: r.Changed, Undecided: r.Doubts.Has(op.Undecided), Err: asError(r.Err)}
 }

@@ -125,7 +125,7 @@ func (e *engine) Status() node.Status {
 // Close leaves what is unsent in the journal, after a moment's try at sending it.
 func (e *engine) Close() error {
 	e.upkeep.Stop()
-	if e.Engine.Status().Problem == "" {
+	if e.Engine.Status().Relay.Outage == "" {
 		_ = e.Relay().AwaitApplied(context.Background()) // the next start sends the rest
 	}
 	return errors.Join(e.Engine.Close(), e.outbox.Close())

@@ -196,7 +196,7 @@ func (e *Engine) Status() node.Status {
 		Hits: int64(stats.Hits), Misses: int64(stats.Misses),
 	}
 	if outage := cmp.Or(stats.Outage, e.link.outage()); outage != nil {
-		_ = outage.Error()
+		status.Relay.Outage = outage.Error()
 	}
 	if stats.Problem != nil {
 		status.Problem = stats.Problem.Detail
