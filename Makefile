@@ -51,5 +51,5 @@ bench: servers
 	@go run ./bench $(if $(ROWS),-rows $(ROWS)) $(BENCHFLAGS)
 
 servers:
-	@scripts/tools.sh redis valkey mariadb postgres
+	@scripts/tools.sh redis valkey mariadb postgres rabbitmq
 	@scripts/kafka.sh
