@@ -15,9 +15,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -50,25 +52,29 @@ func (m measurement) lastOn(setups []setup) measurement {
 	}
 }
 
-// rows lists the table. A row's number is its place here, from 1.
-func rows() [][]line {
-	return [][]line{
-		hotIncrement(),
-		spreadIncrement(),
-		fieldIncrement(),
-		unpipelinedIncrement(),
-		bufferedIncrement(),
-		reads(),
-		residentMemory(),
-		startUp(),
-		overHTTP(),
-		inProcess(),
-		memberAdds(),
-		views(),
-		collections(),
-		pageReads(),
-		boundedDecrement(),
-		holdThenConfirm(),
+// rows lists the table by number.
+func rows() map[int][]line {
+	return map[int][]line{
+		1:  hotIncrement(),
+		2:  spreadIncrement(),
+		3:  fieldIncrement(),
+		4:  unpipelinedIncrement(),
+		5:  bufferedIncrement(),
+		6:  reads(),
+		7:  residentMemory(),
+		8:  startUp(),
+		9:  overHTTP(),
+		10: inProcess(),
+		11: memberAdds(),
+		12: views(),
+		13: collections(),
+		14: pageReads(),
+		15: boundedDecrement(),
+		16: holdThenConfirm(),
+		17: clusterUnderSiteLoad(),
+		18: clusterAdds(),
+		19: clusterDecrements(),
+		20: clusterRecovery(),
 	}
 }
 
@@ -112,7 +118,7 @@ func main() {
 
 func run(s settings, chosen string) error {
 	table := rows()
-	numbers, err := parseRows(chosen, len(table))
+	numbers, err := parseRows(chosen, slices.Sorted(maps.Keys(table)))
 	switch {
 	case err != nil:
 		return err
@@ -134,7 +140,7 @@ func run(s settings, chosen string) error {
 	started, failures := time.Now(), 0
 	printHeading(s)
 	for _, number := range numbers {
-		for _, line := range table[number-1] {
+		for _, line := range table[number] {
 			l.work = line.work
 			lineStarted := time.Now()
 			result, err := line.measure(l)
@@ -157,17 +163,14 @@ func run(s settings, chosen string) error {
 	return nil
 }
 
-func parseRows(list string, last int) (numbers []int, err error) {
+func parseRows(list string, all []int) (numbers []int, err error) {
 	if list == "" {
-		for number := 1; number <= last; number++ {
-			numbers = append(numbers, number)
-		}
-		return numbers, nil
+		return all, nil
 	}
 	for text := range strings.SplitSeq(list, ",") {
 		number, err := strconv.Atoi(text)
-		if err != nil || number < 1 || number > last {
-			return nil, fmt.Errorf("there is no row %q: they go from 1 to %d", text, last)
+		if err != nil || !slices.Contains(all, number) {
+			return nil, fmt.Errorf("there is no row %q: they go from 1 to %d", text, slices.Max(all))
 		}
 		numbers = append(numbers, number)
 	}

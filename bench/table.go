@@ -24,10 +24,16 @@ func printLine(number int, l line, c comparison, took time.Duration) {
 	if l.goal.met(c) {
 		met = "yes"
 	}
-	ours, peer := c.ours.median(), c.peers[0].median()
-	printCells(fmt.Sprint(number), l.work, fmt.Sprintf("%.2fx", c.ratio()), l.goal.text, met,
+	var ratio, peerValue string
+	var peer sample
+	if len(c.peers) > 0 {
+		peer = c.peers[0].median()
+		ratio, peerValue = fmt.Sprintf("%.2fx", c.ratio()), c.peers[0].name+" "+c.unit.format(peer.value)
+	}
+	ours := c.ours.median()
+	printCells(fmt.Sprint(number), l.work, ratio, l.goal.text, met,
 		c.unit.format(ours.value), formatDuration(ours.cpuPerOp), formatDuration(ours.p99),
-		c.peers[0].name+" "+c.unit.format(peer.value), formatDuration(peer.cpuPerOp), formatDuration(peer.p99),
+		peerValue, formatDuration(peer.cpuPerOp), formatDuration(peer.p99),
 		notes(c)+"; took "+took.Round(time.Second).String())
 }
 
