@@ -75,6 +75,7 @@ func rows() map[int][]line {
 		18: clusterAdds(),
 		19: clusterDecrements(),
 		20: clusterRecovery(),
+		23: mirroring(),
 	}
 }
 
