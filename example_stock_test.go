@@ -33,7 +33,7 @@ func ExampleClient_Atomic() {
 	fmt.Println(client.Atomic(ctx, order, reckon.ID("order-82")))
 	fmt.Println(client.Get(ctx, "stock:pen"))
 	// Output:
-	// [{9 true <nil>} {1 true <nil>}] <nil>
+	// [{9 true false <nil>} {1 true false <nil>}] <nil>
 	// [] "stock:ink" is 1, and -1 would be below its min of 0
 	// 9 <nil>
 }

@@ -52,12 +52,12 @@ func (p *partition) probes(gang []*visit) (probes []byte) {
 		if room--; room < 0 || len(probes) > maxProbeBytes {
 			return
 		}
+		bare := !deep || mayRepeat(&o)
+		if o.Code == op.Union || o.Code == op.View && bare {
+			o.Visitor, o.Flags = nil, o.Flags&^op.Digested
+		}
 		if !o.Flags.Has(op.Digested) {
 			count.Digest(&o)
-		}
-		bare := !deep || mayRepeat(&o)
-		if bare || o.Code != op.View {
-			o.Visitor = nil
 		}
 		probes = wire.AppendProbe(probes, &o, in, bare)
 	}

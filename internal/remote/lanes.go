@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/relay"
 	"github.com/reckon/reckon/internal/upkeep"
 	"github.com/reckon/reckon/internal/wire"
 )
@@ -21,8 +22,6 @@ const (
 	maxRunBytes = op.MaxRequestBytes - 256
 	// maxWaitingOps bounds the ops that wait for a lane, beyond the first call's.
 	maxWaitingOps = 4 * op.MaxRequestOps
-	// maxRuns is how often a run is made while the server says that some of it was unavailable.
-	maxRuns = 3
 	// opOverhead is the most that an op takes in a run beyond its texts, when that matters.
 	opOverhead = 32
 )
@@ -39,6 +38,8 @@ type lanes struct {
 	waiting    []*call
 	waitingOps int
 	refusal    *op.Error
+	// troubledSince is when the servers began to say that ops were unavailable, if the last run had any.
+	troubledSince time.Time
 }
 
 // A call is one caller's ops.
@@ -181,66 +182,98 @@ func (l *lanes) take(calls []*call, body []byte) ([]*call, []byte) {
 	return calls, body
 }
 
+// run makes a run until its calls have results that will stand, or patience ends.
 func (l *lanes) run(ctx context.Context, calls []*call, body []byte) {
 	count := 0
 	for _, c := range calls {
 		count += c.count
 	}
-	results, refusal, mayHaveRun := l.resultsOf(ctx, body, count)
+	for pause, mayHaveRun := firstPause, false; ; pause = min(2*pause, lastPause) {
+		results, unanswered, refusal := l.try(ctx, body, count)
+		if mayHaveRun = mayHaveRun || unanswered; refusal != nil {
+			l.fail(calls, refusal, mayHaveRun)
+			return
+		}
+		if again := l.deliver(calls, results, mayHaveRun); !again {
+			return
+		}
+		mayHaveRun = mayHaveRun || slices.ContainsFunc(results, func(r op.Result) bool { return r.Err != nil && r.Err.OutcomeUnknown })
+		l.link.moveOn()
+		upkeep.Sleep(ctx, pause)
+	}
+}
 
+// try also reports whether the run may have been applied without a reply.
+func (l *lanes) try(ctx context.Context, body []byte, count int) (results []op.Result, unanswered bool, refusal *op.Error) {
+	if len(body) > maxRunBytes {
+		return nil, false, op.Errorf(op.TooLarge, "the request is %d bytes long, and the limit is %d", len(body), maxRunBytes)
+	}
+	reply, unanswered, f := l.link.call(ctx, l.patience, wire.RunPath, 0, body)
+	if f != nil {
+		return nil, unanswered, f.refusal()
+	}
+	results, zone := make([]op.Result, count), l.link.known.Load().rules.Calendar.Zone()
+	for i := range results {
+		var err error
+		if results[i], reply, err = wire.NextResult(reply, zone); err != nil {
+			return nil, true, op.Outage(err)
+		}
+	}
+	return results, unanswered, nil
+}
+
+func (l *lanes) fail(calls []*call, refusal *op.Error, mayHaveRun bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if results == nil {
-		for _, c := range calls {
-			c.fail(refusal, mayHaveRun)
-		}
-		if refusal.Reason == op.Unavailable {
-			l.turnAway(refusal, time.Now().Add(-l.patience))
-		}
-		return
-	}
 	for _, c := range calls {
+		c.fail(refusal, mayHaveRun)
+	}
+	if refusal.Reason == op.Unavailable {
+		l.turnAway(refusal, time.Now().Add(-l.patience))
+	}
+}
+
+// deliver ends the calls that need no other try, and reports whether any do.
+func (l *lanes) deliver(calls []*call, results []op.Result, mayHaveRun bool) (again bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	troubled := false
+	for _, c := range calls {
+		own := results[:c.count]
+		if results = results[c.count:]; c.ops == nil {
+			continue
+		}
+		if c.isWorthRepeating(own) {
+			if troubled = true; l.troubledSince.IsZero() {
+				l.troubledSince = time.Now()
+			}
+			if time.Since(l.troubledSince) < l.patience {
+				again = true
+				continue
+			}
+		}
 		for i := range c.ops {
 			o := &c.ops[i]
-			if o.Result = results[i]; o.Err != nil && mayHaveRun && o.Code.IsWrite() && isPassing(o.Err) {
+			if o.Result = own[i]; mayHaveRun && o.Code.IsWrite() && (isFor(o.Err, op.Unavailable) || isFor(o.Err, op.Full)) {
 				o.Err.OutcomeUnknown = true
 			}
 		}
-		if results = results[c.count:]; c.ops != nil {
-			c.finish()
-		}
+		c.finish()
 	}
+	if !troubled {
+		l.troubledSince = time.Time{}
+	}
+	return again
 }
 
-func isPassing(refusal *op.Error) bool {
-	return errors.Is(refusal, op.Unavailable) || errors.Is(refusal, op.Full)
+// isWorthRepeating leaves out surveys, which one partition can fail for long, while the lane is needed.
+func (c *call) isWorthRepeating(results []op.Result) bool {
+	for i := range results {
+		if isFor(results[i].Err, op.Unavailable) && !relay.IsSurvey(c.ops[i].Code) {
+			return true
+		}
+	}
+	return false
 }
 
-// resultsOf makes a run until it has results that will stand. It also reports
-// whether a try that those do not account for may have been applied.
-func (l *lanes) resultsOf(ctx context.Context, body []byte, count int) (results []op.Result, refusal *op.Error, mayHaveRun bool) {
-	if len(body) > maxRunBytes {
-		return nil, op.Errorf(op.TooLarge, "the request is %d bytes long, and the limit is %d", len(body), maxRunBytes), false
-	}
-	for runs := 1; ; runs++ {
-		reply, repeated, f := l.link.call(ctx, l.patience, wire.RunPath, 0, body)
-		if mayHaveRun = mayHaveRun || repeated; f != nil {
-			return results, f.refusal(), mayHaveRun
-		}
-		latest, unavailable, unknown, zone := make([]op.Result, count), false, false, l.link.known.Load().rules.Calendar.Zone()
-		for i := range latest {
-			var err error
-			if latest[i], reply, err = wire.NextResult(reply, zone); err != nil {
-				return results, op.Outage(err), true
-			}
-			if e := latest[i].Err; e != nil {
-				unavailable, unknown = unavailable || errors.Is(e, op.Unavailable), unknown || e.OutcomeUnknown
-			}
-		}
-		if results = latest; !unavailable || runs == maxRuns || !upkeep.Sleep(ctx, firstPause) {
-			return results, nil, mayHaveRun
-		}
-		mayHaveRun = mayHaveRun || unknown
-		l.link.moveOn()
-	}
-}
+func isFor(refusal *op.Error, reason op.Reason) bool { return refusal != nil && errors.Is(refusal, reason) }
