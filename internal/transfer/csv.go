@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/reckon/reckon/internal/op"
@@ -49,8 +51,6 @@ func findHeader(start []byte) (layout, error) {
 		why = "the file is compressed; unpack it, or pipe it to reckon import -"
 	case bytes.IndexByte(first, 0) >= 0:
 		why = "the file is not text, or is UTF-16 without a byte order mark; save it as CSV in UTF-8"
-	case bytes.IndexByte(bytes.TrimSpace(first), '\r') >= 0:
-		why = "the lines end in a bare CR; save the file as CSV in UTF-8, not as Macintosh CSV"
 	}
 	return l, &BadRow{Why: why}
 }
@@ -119,7 +119,11 @@ type csvParser struct {
 	layout
 	in         *Intake
 	key, field []byte
+	// rows and sum are of the values so far.
+	rows, sum int64
 }
+
+var totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
 
 func (p *csvParser) take(line int64, cells []string) (err error) {
 	used := 0
@@ -153,6 +157,10 @@ func (p *csvParser) take(line int64, cells []string) (err error) {
 	if err != nil {
 		return p.in.bad(line, "the value of %.100q %v", key, err)
 	}
+	if value == p.sum && p.rows > 1 && kind == "" && totalLabel.MatchString(key) {
+		return p.in.bad(line, "%q looks like the sum of the rows above; delete the row or, if it is a real key, move it to the top", key)
+	}
+	p.rows, p.sum = p.rows+1, p.sum+value
 	p.key, p.field = append(p.key[:0], unguard(key)...), append(p.field[:0], unguard(field)...)
 	row := Row{Line: line, Kind: op.Counter, Key: p.key, Name: p.field, Value: value}
 	if field != "" || kind == op.Hash.String() {
@@ -166,6 +174,8 @@ func checkText(text string) error {
 	switch {
 	case strings.ContainsRune(text, utf8.RuneError):
 		return fmt.Errorf("%.100q is not UTF-8; save the file as CSV in UTF-8", text)
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return fmt.Errorf("%.100q holds a control character; remove it or, if it belongs there, write the cell as %.300s", text, guard(text))
 	case isRounded(text):
 		return fmt.Errorf("%q is how a spreadsheet shows a long number, whose digits are lost; format the column as text, and fill it again", text)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	rounded = regexp.MustCompile(`^-?\d([.,]\d+)?E\+\d\d+$`)
+	rounded = regexp.MustCompile(`^(-?\d)(?:[.,](\d+))?E\+(\d\d)$`)
 	// grouped is a sign, digits that may be in groups, and decimals.
 	grouped = regexp.MustCompile(`^([-+]?)(\d+|[1-9]\d{0,2}(?:([., '’\x{a0}\x{202f}\x{2009}])\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:([.,])(\d+))?$`)
 	// splitsIntoFormula finds what a spreadsheet that expects another separator would make a cell of.
@@ -31,9 +31,9 @@ func parseCount(text string, comma rune) (int64, error) {
 	case text == "":
 		return 0, errors.New("is empty; give 0, or delete the row")
 	case isRounded(strings.ToUpper(text)):
-		return 0, fmt.Errorf("is %s, which a spreadsheet may have rounded; format the column as a number with no decimals, and save again", text)
+		return parseScientific(text)
 	case parts == nil:
-		return 0, fmt.Errorf("is %.40q, which is not a whole number", text)
+		return 0, notWhole(text)
 	}
 	sign, whole, separator, point, decimals := parts[1], parts[2], parts[3], parts[4], parts[5]
 	// One comma or point before three digits groups them in some countries and starts decimals in others.
@@ -44,15 +44,35 @@ func parseCount(text string, comma rune) (int64, error) {
 		whole, decimals = whole+decimals, ""
 	}
 	marks := strings.TrimLeft(strings.Map(withoutDigits, whole), separator)
-	if strings.Trim(decimals, "0") != "" || separator != "" && (marks != "" || separator == point) {
-		return 0, fmt.Errorf("is %.40q, which is not a whole number", text)
+	if separator != "" && (marks != "" || separator == point) {
+		return 0, notWhole(text)
 	}
-	n, err := strconv.ParseInt(sign+strings.Map(onlyDigits, whole), 10, 64)
+	return wholeNumber(text, sign+strings.Map(onlyDigits, whole), decimals)
+}
+
+// parseScientific takes a number such as 1.207E+03 only if it shows every digit.
+func parseScientific(text string) (int64, error) {
+	parts := rounded.FindStringSubmatch(strings.ToUpper(text))
+	first, decimals := parts[1], parts[2]
+	places, _ := strconv.Atoi(parts[3])
+	if len(decimals) < places {
+		return 0, fmt.Errorf("is %s, which a spreadsheet may have rounded; format the column as a number with no decimals, and save again", text)
+	}
+	return wholeNumber(text, first+decimals[:places], decimals[places:])
+}
+
+func wholeNumber(text, digits, decimals string) (int64, error) {
+	if strings.Trim(decimals, "0") != "" {
+		return 0, notWhole(text)
+	}
+	n, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil {
 		return 0, fmt.Errorf("is %.40s, which does not fit in 64 bits", text)
 	}
 	return n, nil
 }
+
+func notWhole(text string) error { return fmt.Errorf("is %.40q, which is not a whole number", text) }
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 

@@ -19,6 +19,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"key,value\né,1234567",
 		"\ufeff\"Key\";\"VALUE\"\r\né;1.234.567\r\n",
 		utf16,
+		"key,value\ré,1.234567E+06\r",
 		"sep=;\nViews, \"all\" time\n\n;;\n note ; Value ; Key \n;;\nx; 1 234 567,00 ; é \n\n",
 		"key, value,,\n é, \"1,234,567.0\",,\n,,,\n",
 		"key\tfield\tvalue\né\t\t1'234'567\n",
@@ -37,7 +38,8 @@ func TestBadCSVIsNamedByItsLine(t *testing.T) {
 		"":                                              "the file is empty",
 		"a,1\nb,2":                                      `no header names the columns key and value (and field, if any); the file starts with "a,1"`,
 		"PK\x03\x04":                                    "workbook",
-		"key,value\ra,1\r":                              "bare CR",
+		"key,value\na,1\nb,2\nTotal,3":                  `line 4: "Total" looks like the sum`,
+		"key,value\na\x00,1":                            "write the cell as '%a%00",
 		"k\x00e\x00y\x00":                               "UTF-16",
 		"key,value,value\n":                             "line 1: the header has two columns named value",
 		"title\n\nkey,value\na,1\n\nb,x":                `line 6: the value of "b" is "x", which is not a whole number`,
@@ -134,7 +136,7 @@ func FuzzParseCount(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		n, err := parseCount(text, ',')
-		if digits := func(s string) string { return strings.Trim(strings.Map(onlyDigits, s), "0") }; err == nil && digits(text) != digits(fmt.Sprint(n)) {
+		if digits := func(s string) string { return strings.Trim(strings.Map(onlyDigits, s), "0") }; err == nil && !isRounded(strings.ToUpper(text)) && digits(text) != digits(fmt.Sprint(n)) {
 			t.Errorf("%q was read as %d", text, n)
 		}
 	})

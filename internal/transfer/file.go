@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -24,7 +25,18 @@ func File(file io.Reader) Source {
 			return err
 		case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")):
 			return readExport(text, in)
+		case bytes.Contains(start, cr) && !bytes.Contains(start, lf):
+			// Excel for Mac can still end lines in a bare CR.
+			toLF := runes.Map(func(r rune) rune {
+				if r == '\r' {
+					return '\n'
+				}
+				return r
+			})
+			return readCSV(transform.NewReader(text, toLF), bytes.ReplaceAll(start, cr, lf), in)
 		}
 		return readCSV(text, start, in)
 	}
 }
+
+var cr, lf = []byte("\r"), []byte("\n")
