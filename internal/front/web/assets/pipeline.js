@@ -1,0 +1,137 @@
+// The way that a write takes through this deployment, tier by tier.
+
+import { el } from "./dom.js";
+import { ago, bytes, compact, counted, duration, exact } from "./format.js";
+
+/**
+ * @import {Cluster, Mirror, Relay, Sample, Server, Status} from "./status.js"
+ *
+ * @typedef {object} Tier
+ * @property {string} name
+ * @property {string} figure
+ * @property {string} caption says what the figure is
+ * @property {string} detail
+ * @property {string | false} [fault] why the tier does not work
+ * @property {string | false} [warning]
+ */
+
+const LATE_MS = 5000;
+
+/** @type {(status: Status) => Tier} */
+const clients = (status) => ({
+  name: "Clients",
+  figure: exact(status.resp_connections + status.http_connections),
+  caption: "connections",
+  detail: `${exact(status.resp_connections)} RESP · ${exact(status.http_connections)} HTTP · ${counted(status.watchers, "watcher")}`,
+});
+
+/** @type {(status: Status, sample?: Sample) => Tier[]} */
+const singleNode = (status, sample) => [
+  {
+    name: "Ledger",
+    figure: compact(status.cells_in_memory),
+    caption: "cells in memory",
+    detail: `${bytes(status.memory_bytes)} of ${bytes(status.memory_limit_bytes)}`,
+    fault: status.problem,
+  },
+  {
+    name: "Journal",
+    figure: bytes(status.journal_bytes),
+    caption: "ahead of the store",
+    detail: `${exact(sample?.syncs ?? 0)} syncs a second`,
+  },
+  {
+    name: "Store",
+    figure: bytes(status.disk_free_bytes),
+    caption: "free on disk",
+    detail: `checkpoint ${ago(status.last_checkpoint)}`,
+  },
+];
+
+/** @type {(name: string, status: Status, relay: Relay) => Tier} */
+const relayTier = (name, status, { unsent, oldest_unsent_ms: oldest, hits, misses }) => ({
+  name,
+  figure: compact(unsent),
+  caption: "writes unsent",
+  detail: hits + misses ? `${Math.round((100 * hits) / (hits + misses))}% served from its cache` : "its cache is unused",
+  fault: status.problem,
+  warning: oldest > LATE_MS && `The oldest has waited ${duration(oldest)}.`,
+});
+
+/** @type {(status: Status, relay: Relay) => Tier[]} */
+const edge = (status, relay) => [
+  relayTier("This edge", status, relay),
+  { name: "Journal", figure: bytes(status.journal_bytes), caption: "on disk", detail: `${bytes(status.disk_free_bytes)} free` },
+  {
+    name: "Centre",
+    figure: compact(relay.unapplied),
+    caption: "writes behind",
+    detail: relay.outage ? "the link is down" : "the link is up",
+    fault: relay.outage,
+  },
+];
+
+/** @type {(status: Status, relay: Relay, cluster: Cluster) => Tier[]} */
+function clustered(status, relay, { kafka, redis, sql, processes, partitions }) {
+  /** @param {"lag" | "unstored" | "set_aside"} figure */
+  const sum = (figure) => partitions.reduce((total, partition) => total + partition[figure], 0);
+  /** @param {Server} server */
+  const health = ({ problem, risks }) => ({ fault: problem, warning: risks?.join("; ") });
+  const stuck = partitions.findIndex((partition) => partition.problem || !partition.owner);
+  const workers = new Set(partitions.map((partition) => partition.owner).filter(Boolean)).size;
+  return [
+    relayTier("This node", status, relay),
+    { name: "Kafka", figure: compact(sum("lag")), caption: "records waiting", detail: counted(partitions.length, "partition"), ...health(kafka) },
+    {
+      name: "Workers",
+      figure: `${workers} of ${processes.length}`,
+      caption: "processes",
+      detail: `longest lag ${compact(Math.max(0, ...partitions.map((partition) => partition.lag)))}`,
+      fault: stuck >= 0 && `Partition ${stuck}: ${partitions[stuck].problem ?? "no worker has it"}`,
+      warning: sum("set_aside") > 0 && `${counted(sum("set_aside"), "write")} set aside; reckon status lists them.`,
+    },
+    { name: "Redis", figure: compact(relay.unapplied), caption: "writes not yet seen", detail: "of this node's own", ...health(redis) },
+    { name: "SQL", figure: compact(sum("unstored")), caption: "records behind", detail: counted(status.keys, "key"), ...health(sql) },
+  ];
+}
+
+/** @type {(mirror: Mirror) => Tier} */
+const mirrorTier = ({ name, problem, last_sync: synced, queued, unwritten = [] }) => ({
+  name: `Mirror ${name}`,
+  figure: compact(queued),
+  caption: "queued",
+  detail: `synced ${ago(synced)}`,
+  fault: problem,
+  warning: unwritten.map(({ rows, detail }) => `${counted(rows, "row")} unwritten: ${detail}`).join("; "),
+});
+
+/** Returns the stages in order. The tiers of one stage stand side by side. @type {(status: Status, sample?: Sample) => Tier[][]} */
+export function stages(status, sample) {
+  const { relay, cluster, mirrors = [] } = status;
+  const own = relay && cluster ? clustered(status, relay, cluster) : relay ? edge(status, relay) : singleNode(status, sample);
+  return [[clients(status)], ...own.map((tier) => [tier]), mirrors.map(mirrorTier)].filter((stage) => stage.length);
+}
+
+/** @type {(tiers: Tier[]) => "bad" | "warn" | "good"} */
+export const healthOf = (tiers) => (tiers.some((tier) => tier.fault) ? "bad" : tiers.some((tier) => tier.warning) ? "warn" : "good");
+
+/** @param {Tier} tier */
+function drawTier(tier) {
+  const health = healthOf([tier]);
+  return el(
+    "div",
+    { class: `tier ${health}` },
+    el("div", { class: "head" }, el("h3", {}, tier.name), el("span", { class: `badge ${health}` }, { good: "OK", warn: "Check", bad: "Down" }[health])),
+    el("p", {}, el("b", {}, tier.figure), " ", tier.caption),
+    el("p", { class: "quiet" }, tier.detail),
+  );
+}
+
+/** @param {Tier[][]} stages */
+export function drawPipeline(stages) {
+  const remarks = stages.flat().filter((tier) => tier.fault || tier.warning);
+  return [
+    el("ol", { class: "pipeline" }, ...stages.map((stage) => el("li", {}, ...stage.map(drawTier)))),
+    ...remarks.map((tier) => el("p", { class: `remark ${healthOf([tier])}` }, el("b", {}, tier.name), " ", tier.fault || tier.warning)),
+  ];
+}
