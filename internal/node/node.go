@@ -68,7 +68,7 @@ func (n *Node) Buffer() *buffer.Buffer { return n.engine.Buffer() }
 // Tally adds to a counter without giving its total. If the key is buffered, the
 // buffer may take the adds that follow.
 func (n *Node) Tally(ctx context.Context, key string, delta int64) *op.Error {
-	ops := []op.Op{{Code: op.Add, Kind: op.Counter, Flags: op.Lenient, Key: []byte(key), Amount: delta}}
+	ops := []op.Op{{Code: op.Add, Kind: op.Counter, Flags: op.Lenient | op.Blind, Key: []byte(key), Amount: delta}}
 	if n.check(&ops[0], false) == nil && n.engine.Buffers(ops[0].Rule) {
 		n.writes.Add(1)
 		return n.engine.Buffer().Add(ctx, key, delta)
