@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,4 +37,20 @@ func inProcessRate(work func() (ops int64, err error)) (sample, error) {
 		cpuPerOp:    cpu / time.Duration(max(ops, 1)),
 		allocsPerOp: float64(after.Mallocs-before.Mallocs) / float64(ops),
 	}, nil
+}
+
+// repeat makes a call again and again on some goroutines, and returns how often.
+func repeat(goroutines int, length time.Duration, call func() error) (int64, error) {
+	var calls atomic.Int64
+	var running sync.WaitGroup
+	failures, started := make([]error, goroutines), time.Now()
+	for i := range failures {
+		running.Go(func() {
+			for ; failures[i] == nil && time.Since(started) < length; calls.Add(1) {
+				failures[i] = call()
+			}
+		})
+	}
+	running.Wait()
+	return calls.Load(), errors.Join(failures...)
 }

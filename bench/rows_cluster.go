@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -131,7 +130,7 @@ func (b *testbed) raceAdds() (c comparison, err error) {
 }
 
 func clusterDecrements() []line {
-	const work = "cluster: strong decrements with ids, one key, 500 in flight, "
+	const work = "cluster: strong decrements with ids through cluster.Open, one key, 500 in flight, "
 	return []line{
 		{work + "MariaDB", atLeast(10), onCluster(harness.StartMariaDB, (*testbed).raceDecrements)},
 		{work + "PostgreSQL", atLeast(10), onCluster(harness.StartPostgres, (*testbed).raceDecrements)},
@@ -141,17 +140,24 @@ func clusterDecrements() []line {
 const openingStock = 1_000_000_000
 
 func (b *testbed) raceDecrements() (c comparison, err error) {
-	left := int64(openingStock)
-	if err := b.clients[0].Set(b.ctx, "stock:0", left, 0).Err(); err != nil {
+	if err := b.clients[0].Set(b.ctx, "stock:0", openingStock, 0).Err(); err != nil {
 		return c, err
 	}
+	counts, err := b.join()
+	if err != nil {
+		return c, err
+	}
+	defer counts.Close()
+	var orders atomic.Int64
 	ours := func() (sample, error) {
-		s, err := b.rate(b.Nodes[0].PID(), load.Options{
-			Addr: b.Nodes[0].RESP, Work: load.Commands{"RK.ADD {key} -1 ID {id} MIN 0"}, Connections: 500, Pipeline: 1,
-			KeyPattern: "stock:{n}", Keys: 1, Draw: load.Hot, Duration: b.runLength,
+		s, err := inProcessRate(func() (int64, error) {
+			return repeat(500, b.runLength, func() error {
+				_, err := counts.Add(b.ctx, "stock:0", -1, api.Min(0), api.ID("order-"+strconv.FormatInt(orders.Add(1), 10)))
+				return err
+			})
 		})
-		if left -= s.ops; err == nil {
-			_, err = b.awaitValue(1, "stock:0", left)
+		if err == nil {
+			_, err = b.awaitValue(1, "stock:0", openingStock-orders.Load())
 		}
 		return s, err
 	}
@@ -179,23 +185,17 @@ func (b *testbed) updateRate(connections int) (s sample, err error) {
 			return s, err
 		}
 	}
-	var sold atomic.Int64
-	var running sync.WaitGroup
-	failures, started := make([]error, connections), time.Now()
-	for i := range failures {
-		running.Go(func() {
-			for ; failures[i] == nil && time.Since(started) < b.runLength/2; sold.Add(1) {
-				_, failures[i] = db.ExecContext(b.ctx, "UPDATE stock SET n = n - 1 WHERE id = 1 AND n > 0")
-			}
+	return inProcessRate(func() (int64, error) {
+		sold, err := repeat(connections, b.runLength/2, func() error {
+			_, err := db.ExecContext(b.ctx, "UPDATE stock SET n = n - 1 WHERE id = 1 AND n > 0")
+			return err
 		})
-	}
-	running.Wait()
-	s.value = float64(sold.Load()) / time.Since(started).Seconds()
-	var left int64
-	if err = errors.Join(append(failures, db.QueryRowContext(b.ctx, "SELECT n FROM stock").Scan(&left))...); err == nil && left+sold.Load() != openingStock {
-		err = fmt.Errorf("%d are left after %d were sold", left, sold.Load())
-	}
-	return s, err
+		var left int64
+		if err = errors.Join(err, db.QueryRowContext(b.ctx, "SELECT n FROM stock").Scan(&left)); err == nil && left+sold != openingStock {
+			err = fmt.Errorf("%d are left after %d were sold", left, sold)
+		}
+		return sold, err
+	})
 }
 
 func clusterRecovery() []line {
