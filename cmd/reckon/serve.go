@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/clustered"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/edge"
@@ -84,6 +85,10 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 			return exitError{err, exitUsage}
 		}
 	}
+	gate, err := access.NewGate(access.Policy{Admin: options.token, Config: rules})
+	if err != nil {
+		return exitError{err, exitUsage}
+	}
 	var bound []any
 	for _, p := range ports {
 		if p.listener, err = net.ListenTCP("tcp", p.address); err != nil {
@@ -105,7 +110,7 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	mirrors.Serve(n)
 	respServer := resp.NewServer(n, resp.Options{Token: options.token, MaxConnections: options.maxConnections, Logger: logger})
 	httpServer := httpapi.NewServer(n, httpapi.Options{
-		Token: options.token, MaxConnections: options.maxConnections, RESPConnections: respServer.Connections, Logger: logger,
+		Gate: gate, MaxConnections: options.maxConnections, RESPConnections: respServer.Connections, Logger: logger,
 		Mirrors: mirrors.Status,
 	})
 	servers := map[string]server{"resp": respServer, "http": httpServer, "profile": newProfiler()}

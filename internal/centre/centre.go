@@ -3,13 +3,17 @@
 package centre
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
-	"sync/atomic"
+	"sync"
 	"time"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/relay"
@@ -40,9 +44,17 @@ type Node interface {
 
 // A Centre is safe for concurrent use.
 type Centre struct {
-	node     Node
-	engine   Engine
-	greeting atomic.Pointer[wire.Greeting]
+	node   Node
+	engine Engine
+	// greetings has the last greeted for each token, by its name.
+	greetings sync.Map
+}
+
+// greeted is a greeting, with what it was made from.
+type greeted struct {
+	wire.Greeting
+	grant *access.Grant
+	rules *config.Config
 }
 
 // Of returns the centre that a node is, or nil if it is not one.
@@ -55,29 +67,32 @@ func Of(n any) *Centre {
 	return nil
 }
 
-// Greeting returns what a relay must know of this server.
-func (c *Centre) Greeting(ctx context.Context) (*wire.Greeting, *op.Error) {
+// Greeting returns what a relay must know of this server, as far as its grant reaches.
+func (c *Centre) Greeting(ctx context.Context, grant *access.Grant) (*wire.Greeting, *op.Error) {
 	// An engine that has stopped serving says so here.
 	id, partitions, err := c.engine.Instance(ctx)
 	if err != nil {
 		return nil, refusalOf(err)
 	}
-	if c.greeting.Load() == nil {
-		c.greeting.Store(new(wire.Greet(id, partitions, c.node.Config())))
+	known, _ := c.greetings.Load(grant.Name())
+	last, _ := known.(*greeted)
+	if rules := c.node.Config(); last == nil || last.grant != grant || last.rules != rules {
+		last = &greeted{wire.Greet(id, partitions, grant.Rules(rules)), grant, rules}
+		c.greetings.Store(grant.Name(), last)
 	}
-	return c.greeting.Load(), nil
+	return &last.Greeting, nil
 }
 
 // A Call answers one of the POSTs, and appends its reply to dst.
-type Call func(c *Centre, ctx context.Context, request, dst []byte) ([]byte, *op.Error)
+type Call func(c *Centre, ctx context.Context, grant *access.Grant, request, dst []byte) ([]byte, *op.Error)
 
 // open refuses a call that was meant for other counts or other rules.
-func (c *Centre) open(ctx context.Context, request []byte) (partition int, rest []byte, refusal *op.Error) {
+func (c *Centre) open(ctx context.Context, grant *access.Grant, request []byte) (partition int, rest []byte, refusal *op.Error) {
 	head, rest, err := wire.DecodeHead(request)
 	if err != nil {
 		return 0, nil, malformed(err)
 	}
-	switch own, refusal := c.Greeting(ctx); {
+	switch own, refusal := c.Greeting(ctx, grant); {
 	case refusal != nil:
 		return 0, nil, refusal
 	case head.Instance != own.Instance:
@@ -92,10 +107,10 @@ func (c *Centre) open(ctx context.Context, request []byte) (partition int, rest 
 }
 
 // Send passes a batch on under its own writer and number, and returns once it is durable.
-func (c *Centre) Send(ctx context.Context, request, dst []byte) ([]byte, *op.Error) {
-	partition, record, refusal := c.open(ctx, request)
+func (c *Centre) Send(ctx context.Context, grant *access.Grant, request, dst []byte) ([]byte, *op.Error) {
+	partition, record, refusal := c.open(ctx, grant, request)
 	if refusal == nil {
-		refusal = checkBatch(record)
+		refusal = checkBatch(grant, record)
 	}
 	if refusal != nil {
 		return nil, refusal
@@ -109,8 +124,8 @@ func (c *Centre) Send(ctx context.Context, request, dst []byte) ([]byte, *op.Err
 }
 
 // Read gives the cells that some ops read, as of one position.
-func (c *Centre) Read(ctx context.Context, request, dst []byte) ([]byte, *op.Error) {
-	partition, rest, refusal := c.open(ctx, request)
+func (c *Centre) Read(ctx context.Context, grant *access.Grant, request, dst []byte) ([]byte, *op.Error) {
+	partition, rest, refusal := c.open(ctx, grant, request)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -128,7 +143,7 @@ func (c *Centre) Read(ctx context.Context, request, dst []byte) ([]byte, *op.Err
 	rules := c.node.Config()
 	for i := range probes {
 		o := &probes[i].Op
-		if refusal := checkProbe(o); refusal != nil {
+		if refusal := cmp.Or(checkProbe(o), grant.Check(o)); refusal != nil {
 			return nil, refusal
 		}
 		o.Rule = rules.Rule(o.Key)
@@ -137,12 +152,18 @@ func (c *Centre) Read(ctx context.Context, request, dst []byte) ([]byte, *op.Err
 	if err != nil {
 		return nil, refusalOf(err)
 	}
+	for i, name := range cells.Names {
+		// A write that makes a key reads how many the server has, and a relay has no use for that.
+		if !grant.SeesAll() && bytes.Equal(name, count.KeyCountName()) {
+			cells.Values[i] = nil
+		}
+	}
 	return cells.Append(dst), nil
 }
 
 // Run runs ops as any front does, and gives their results.
-func (c *Centre) Run(ctx context.Context, request, dst []byte) ([]byte, *op.Error) {
-	_, rest, refusal := c.open(ctx, request)
+func (c *Centre) Run(ctx context.Context, grant *access.Grant, request, dst []byte) ([]byte, *op.Error) {
+	_, rest, refusal := c.open(ctx, grant, request)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -154,7 +175,7 @@ func (c *Centre) Run(ctx context.Context, request, dst []byte) ([]byte, *op.Erro
 		return nil, refusal
 	}
 	giveSlots(id, ops)
-	c.node.Do(ctx, ops)
+	grant.Do(ctx, c.node, ops)
 	for i := range ops {
 		dst = wire.AppendResult(dst, &ops[i].Result)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/sketch"
@@ -90,7 +91,7 @@ func checkShape(o *op.Op, banned op.Flags) *op.Error {
 	return nil
 }
 
-func checkBatch(record []byte) *op.Error {
+func checkBatch(grant *access.Grant, record []byte) *op.Error {
 	if len(record) > maxRecordBytes {
 		return op.Errorf(op.TooLarge, "the batch is %d bytes long, and the limit is %d", len(record), maxRecordBytes)
 	}
@@ -106,7 +107,7 @@ func checkBatch(record []byte) *op.Error {
 		if _, entries, err = wire.NextEntry(entries, &o); err != nil {
 			return malformed(err)
 		}
-		if refusal := cmp.Or(checkShape(&o, op.Joined|bounds), o.Check()); refusal != nil {
+		if refusal := cmp.Or(checkShape(&o, op.Joined|bounds), o.Check(), grant.Check(&o)); refusal != nil {
 			return refusal
 		}
 	}

@@ -82,7 +82,7 @@ func difference(stored, given *config.Config) string {
 		switch {
 		case old.Class != now.Class:
 			return fmt.Sprintf("keys under %q are %s in the cluster, and %s here", rule.Prefix, old.Class, now.Class)
-		case !reflect.DeepEqual(old, now):
+		case old.Prefix != now.Prefix || !slices.Equal(old.Settings(), now.Settings()):
 			return fmt.Sprintf("the rule for %q differs", rule.Prefix)
 		}
 	}

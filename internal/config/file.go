@@ -37,7 +37,10 @@ func Parse(name string, text []byte) (*Config, error) {
 	if err := toml.Unmarshal(text, &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
-			if bytes.Contains(lineAt(text, line), []byte("://")) { // it may hold a password
+			if bytes.Contains(bytes.ToLower(lineAt(text, line)), []byte("secret")) { // the error itself may quote some of it
+				return nil, fmt.Errorf("%s:%d: the line is not valid TOML; check its quotes, and that its section has the setting only once", name, line)
+			}
+			if bytes.Contains(lineAt(text, line), []byte("://")) || bytes.Contains(text, []byte("token")) { // it may hold a password
 				return nil, fmt.Errorf("%s:%d: %w", name, line, err)
 			}
 			// Quoting the line shows what an editor does not, such as a no-break space.
@@ -49,6 +52,7 @@ func Parse(name string, text []byte) (*Config, error) {
 	top := table{file: name, values: values, place: locate(text)}
 	var rules []*Rule
 	var mirrors []*Mirror
+	var tokens []*Token
 	zone := time.UTC
 	for _, setting := range top.settings() {
 		var err error
@@ -57,18 +61,22 @@ func Parse(name string, text []byte) (*Config, error) {
 			rules, err = readRules(top)
 		case "mirror":
 			mirrors, err = readMirrors(top)
+		case "token":
+			tokens, err = readTokens(top)
 		case "timezone":
 			if zone, err = readZone(values[setting]); err != nil {
 				err = top.errorf(setting, "%w", err)
 			}
 		default:
-			err = top.errorf(setting, "unknown setting %q; the file holds only timezone, [[rule]] and [[mirror]] sections", setting)
+			err = top.errorf(setting, "unknown setting %q; the file holds only timezone, [[rule]], [[token]] and [[mirror]] sections", setting)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return newConfig(rules, zone).withMirrors(mirrors), nil
+	c := newConfig(rules, zone).withMirrors(mirrors)
+	c.tokens = tokens
+	return c, nil
 }
 
 // lineAt returns the line with this number, counted from 1.

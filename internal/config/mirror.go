@@ -138,12 +138,23 @@ var variable = regexp.MustCompile(`\$\{([a-zA-Z_]\w*)\}`)
 // assignURL fills in each ${VARIABLE}. One that stands in the user or the
 // password is percent-encoded, so that it may hold any character.
 func assignURL(target *string, setting string, value any) error {
-	var text string
-	if err := assignFilled(&text, setting, value); err != nil {
+	err := assignFilled(target, setting, value)
+	if err != nil {
 		return err
 	}
+	*target, err = fillVariables(setting, *target, func(before, content, after string) string {
+		if strings.Contains(before, "://") && strings.Contains(after, "@") {
+			return strings.ReplaceAll(url.QueryEscape(content), "+", "%20")
+		}
+		return content
+	})
+	return err
+}
+
+// fillVariables replaces each ${VARIABLE} by its content, or by what encode, if not nil, makes of that.
+func fillVariables(setting, text string, encode func(before, content, after string) string) (string, error) {
 	if strings.Contains(variable.ReplaceAllString(text, ""), "${") {
-		return fmt.Errorf("%s has a ${ that does not start a variable such as ${DB_PASSWORD}", setting)
+		return "", fmt.Errorf("%s has a ${ that does not start a variable such as ${DB_PASSWORD}", setting)
 	}
 	var filled strings.Builder
 	done := 0
@@ -151,14 +162,13 @@ func assignURL(target *string, setting string, value any) error {
 		name := text[at[2]:at[3]]
 		content := os.Getenv(name)
 		if content == "" {
-			return fmt.Errorf("%s needs the environment variable %s, which is not set or is empty", setting, name)
+			return "", fmt.Errorf("%s needs the environment variable %s, which is not set or is empty", setting, name)
 		}
-		if strings.Contains(text[:at[0]], "://") && strings.Contains(text[at[1]:], "@") {
-			content = strings.ReplaceAll(url.QueryEscape(content), "+", "%20")
+		if encode != nil {
+			content = encode(text[:at[0]], content, text[at[1]:])
 		}
 		filled.WriteString(text[done:at[0]] + content)
 		done = at[1]
 	}
-	*target = filled.String() + text[done:]
-	return nil
+	return filled.String() + text[done:], nil
 }

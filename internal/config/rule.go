@@ -56,6 +56,8 @@ type Rule struct {
 	RepeatWindow time.Duration
 	History      bool
 	Top          bool
+	// Public lets anyone read the counts. Like tokens, it is each process's own affair.
+	Public bool `json:"-"`
 
 	// Rankings are the prefixes whose top lists hold the rule's keys: its own,
 	// and those of the rules that enclose it.
@@ -90,6 +92,9 @@ type Config struct {
 	rules   []*Rule
 	mirrors []*Mirror
 	sources []*Source
+	tokens  []*Token
+	// scope, unless nil, has the only keys that the rules are for. See Within.
+	scope Prefixes
 }
 
 // Default returns the config of a node without a file: every key is strong.
@@ -117,6 +122,9 @@ func (c *Config) Rules() []*Rule { return c.rules }
 
 // Rule returns the rule with the longest prefix that key starts with.
 func (c *Config) Rule(key []byte) *Rule {
+	if c.scope != nil && !c.scope.Cover(key) {
+		return outOfScope
+	}
 	// Every prefix of key is also a prefix of the last rule that sorts at or before key.
 	last := sort.Search(len(c.rules)-1, func(i int) bool { return c.rules[i+1].Prefix > string(key) })
 	return c.rules[last].enclosing(key)

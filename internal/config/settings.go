@@ -57,11 +57,13 @@ func (r *Rule) set(setting string, value any) error {
 		return assign(&r.History, setting, value, wantSwitch)
 	case "top":
 		return assign(&r.Top, setting, value, wantSwitch)
+	case "public":
+		return assign(&r.Public, setting, value, wantSwitch)
 	case "timezone":
 		return errors.New("timezone is for all rules; move it above the first [[rule]]")
 	default:
 		return fmt.Errorf("unknown setting %q; a rule takes prefix, class, min, max, max_keys, "+
-			"visitors, keep_visitors, repeat_window, history, keep_history and top", setting)
+			"visitors, keep_visitors, repeat_window, history, keep_history, top and public", setting)
 	}
 }
 

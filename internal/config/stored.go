@@ -11,11 +11,12 @@ type stored struct {
 	Zone    string
 	Rules   []*Rule
 	Sources []*Source `json:",omitempty"`
+	Scope   Prefixes  `json:",omitzero"`
 }
 
 // Encode returns a text that is the same for all configs with the same meaning.
 func (c *Config) Encode() []byte {
-	text, _ := json.Marshal(stored{c.Calendar.zone.String(), c.rules, c.sources}) //nolint:errchkjson // nothing in a rule can fail
+	text, _ := json.Marshal(stored{c.Calendar.zone.String(), c.rules, c.sources, c.scope}) //nolint:errchkjson // nothing in a rule can fail
 	return text
 }
 
@@ -29,5 +30,7 @@ func Decode(text []byte) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the stored rules: %w", err)
 	}
-	return newConfig(s.Rules, zone).withSources(s.Sources), nil
+	c := newConfig(s.Rules, zone).withSources(s.Sources)
+	c.scope = s.Scope
+	return c, nil
 }

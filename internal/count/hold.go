@@ -57,6 +57,11 @@ func (s *Step) openHoldName(expiresAt int64, id []byte) []byte {
 	return s.name
 }
 
+// OpenHoldPosition returns the Field from which OpenHolds starts with a hold.
+func OpenHoldPosition(h *op.HoldRecord) []byte {
+	return new(Step).openHoldName(h.ExpiresAt.UnixMilli(), h.ID)[1:]
+}
+
 func readOpenHoldName(name []byte) (expiresAt int64, id []byte) {
 	return int64(binary.BigEndian.Uint64(name[1:])), name[9:]
 }

@@ -17,6 +17,11 @@ const (
 	// NeedsStrong is a request that only a strong key can serve.
 	NeedsStrong Reason = "needs_strong"
 
+	// Unauthorized is a request without a token that it needs, or with a wrong one.
+	Unauthorized Reason = "unauthorized"
+	// Forbidden is a request that its token does not allow.
+	Forbidden Reason = "forbidden"
+
 	// NotKept is a read of something that the key's rule does not keep, or not for so long.
 	NotKept Reason = "not_kept"
 

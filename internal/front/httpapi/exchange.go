@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -22,6 +23,8 @@ const (
 type exchange struct {
 	writer  http.ResponseWriter
 	request *http.Request
+	// grant is what the caller may do. Every op of the caller's goes through it.
+	grant *access.Grant
 
 	body   []byte
 	unread bytes.Buffer // the decoder's view of body
@@ -41,7 +44,7 @@ func (x *exchange) recycle() bool {
 	if x.footprint() > maxPooledBytes {
 		return false
 	}
-	x.writer, x.request, x.body = nil, nil, x.body[:0]
+	x.writer, x.request, x.grant, x.body = nil, nil, nil, x.body[:0]
 	x.reset()
 	x.reply = reply{bytes: x.reply.bytes[:0]}
 	return true
@@ -52,7 +55,7 @@ func (s *Server) run(x *exchange) {
 	for i := range x.ops {
 		x.ops[i].Flags |= op.Lenient
 	}
-	s.node.Do(x.request.Context(), x.ops)
+	x.grant.Do(x.request.Context(), s.node, x.ops)
 }
 
 func (x *exchange) sendJSON() *op.Error {

@@ -1,50 +1,113 @@
 package httpapi
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
+	"cmp"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
 
+	"github.com/reckon/reckon/internal/access"
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
+)
+
+// callers says who may call a route. A route that does not say is refused to everyone.
+type callers uint8
+
+const (
+	// anyPage needs no token and may come from any origin. It is for fixed files that hold no data.
+	anyPage callers = iota + 1
+	// anyone needs no token, but is not a page of another origin.
+	anyone
+	// public is readers, and for public keys anyPage.
+	public
+	// readers, writers and admins have a token with at least that access. Its prefixes bear on the route's ops.
+	readers
+	writers
+	admins
+	// observers have any token without prefixes, and owners an admin's.
+	observers
+	owners
 )
 
 // A guard decides who may be served.
 type guard struct {
-	hasToken bool
-	// tokenHash is compared instead of the token, so that timing does not give away its length.
-	tokenHash [sha256.Size]byte
-	origins   *http.CrossOriginProtection
+	gate    *access.Gate
+	origins *http.CrossOriginProtection
 }
 
-func newGuard(token string) guard {
-	return guard{hasToken: token != "", tokenHash: sha256.Sum256([]byte(token)), origins: http.NewCrossOriginProtection()}
+func newGuard(gate *access.Gate) guard {
+	return guard{gate: gate.OrOpen(), origins: http.NewCrossOriginProtection()}
 }
 
-func (g *guard) admit(r *http.Request, open bool) *op.Error {
+var (
+	errOtherOrigin = op.Errorf(op.Forbidden, "requests from web pages of another origin are refused")
+	errNoToken     = op.Errorf(op.Unauthorized, `this server needs a token, sent as "Authorization: Bearer TOKEN"`)
+	errWrongToken  = op.Errorf(op.Unauthorized, "the token is wrong")
+)
+
+// admit gives an exchange its grant. Without a route, it says who may learn that there is none.
+func (g *guard) admit(x *exchange, route *route) *op.Error {
+	who := readers
+	if route != nil {
+		who = route.callers
+	}
+	grant, err := g.identify(x.request)
+	switch {
+	case who == anyPage, who == public && err != nil && err != errWrongToken && g.gate.HasPublicKeys():
+		// Only what anyone may read is shown to pages of other origins, whatever token they send.
+		x.writer.Header().Set("Access-Control-Allow-Origin", "*")
+		x.grant = g.gate.Anonymous()
+		return nil
+	case who == anyone && (err == nil || err.Reason == op.Unauthorized):
+		x.grant = g.gate.Anonymous()
+		return nil
+	case err != nil:
+		return err
+	}
+	x.grant = grant
+	return who.check(grant)
+}
+
+func (who callers) check(grant *access.Grant) *op.Error {
+	switch who {
+	case public, readers:
+		return grant.Need(config.ReadAccess)
+	case writers:
+		return grant.Need(config.WriteAccess)
+	case admins:
+		return grant.Need(config.AdminAccess)
+	case observers:
+		return grant.NeedAll()
+	case owners:
+		return cmp.Or(grant.Need(config.AdminAccess), grant.NeedAll())
+	default:
+		return op.Errorf(op.Forbidden, "this route is open to no one")
+	}
+}
+
+func (g *guard) identify(r *http.Request) (*access.Grant, *op.Error) {
 	// The check lets every GET through, trusting the browser to hide the reply.
 	// Shown a POST, it also keeps a page from learning a read's status or timing.
 	if g.origins.Check(&http.Request{Method: http.MethodPost, Header: r.Header, Host: r.Host, URL: r.URL}) != nil {
-		return op.Errorf(forbidden, "requests from web pages of another origin are refused")
+		return nil, errOtherOrigin
 	}
-	switch {
-	case !g.hasToken && !isLoopback(r.Host):
-		// A page can point its own DNS name at this machine, and so become the same origin.
-		return op.Errorf(forbidden, "a server without a token answers only as localhost or a loopback address, not as %.100q", r.Host)
-	case !g.hasToken || open:
-		return nil
+	if open := g.gate.Open(); open != nil {
+		if !isLoopback(r.Host) {
+			// A page can point its own DNS name at this machine, and so become the same origin.
+			return nil, op.Errorf(op.Forbidden, "a server without a token answers only as localhost or a loopback address, not as %.100q", r.Host)
+		}
+		return open, nil
 	}
-
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return op.Errorf(unauthorized, `this server needs a token, sent as "Authorization: Bearer TOKEN"`)
+		return nil, errNoToken
 	}
-	if hash := sha256.Sum256([]byte(strings.TrimLeft(token, " "))); subtle.ConstantTimeCompare(hash[:], g.tokenHash[:]) != 1 {
-		return op.Errorf(unauthorized, "the token is wrong")
+	if grant := g.gate.Identify([]byte(strings.TrimLeft(secret, " "))); grant != nil {
+		return grant, nil
 	}
-	return nil
+	return nil, errWrongToken
 }
 
 func isLoopback(hostHeader string) bool {

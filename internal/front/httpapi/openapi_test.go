@@ -50,7 +50,7 @@ func TestOpenAPIListsExactlyWhatIsServed(t *testing.T) {
 			}
 		}
 		expectNames(t, line, query, r.query)
-		if open := operation.Security != nil; open != r.open {
+		if open := operation.Security != nil; open != (r.callers == anyone || r.callers == anyPage) {
 			t.Errorf("%s: the file and the server disagree on the token", line)
 		}
 	}

@@ -9,8 +9,6 @@ import (
 
 // The refusals that only this front makes.
 const (
-	unauthorized         op.Reason = "unauthorized"
-	forbidden            op.Reason = "forbidden"
 	notFound             op.Reason = "not_found"
 	methodNotAllowed     op.Reason = "method_not_allowed"
 	timeout              op.Reason = "timeout"
@@ -24,9 +22,9 @@ func statusOf(reason op.Reason) int {
 		return http.StatusAccepted
 	case op.Invalid, op.NeedsStrong, op.NotKept:
 		return http.StatusBadRequest
-	case unauthorized:
+	case op.Unauthorized:
 		return http.StatusUnauthorized
-	case forbidden:
+	case op.Forbidden:
 		return http.StatusForbidden
 	case notFound:
 		return http.StatusNotFound
@@ -100,7 +98,7 @@ func (r *reply) breach(b *op.Breach) {
 
 func (x *exchange) sendProblem(err *op.Error) {
 	x.writer.Header().Set("X-Content-Type-Options", "nosniff")
-	if err.Reason == unauthorized {
+	if causeOf(err).Reason == op.Unauthorized {
 		x.writer.Header().Set("WWW-Authenticate", `Bearer realm="reckon"`)
 	}
 	if causeOf(err).Reason == op.Full {

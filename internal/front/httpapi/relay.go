@@ -18,10 +18,10 @@ var errNoCentre = op.Errorf(notFound, "this server is an edge, and relays must b
 func (s *Server) relayRoutes() []route {
 	c := centre.Of(s.node)
 	return []route{
-		{method: http.MethodGet, path: wire.GreetingPath, serve: func(x *exchange) *op.Error { return greet(x, c) }},
-		{method: http.MethodPost, path: wire.SendPath, serve: relayCall(c, (*centre.Centre).Send, 0)},
-		{method: http.MethodPost, path: wire.ReadPath, serve: relayCall(c, (*centre.Centre).Read, wire.MaxCallOps)},
-		{method: http.MethodPost, path: wire.RunPath, serve: relayCall(c, (*centre.Centre).Run, wire.MaxCallOps)},
+		{method: http.MethodGet, path: wire.GreetingPath, callers: readers, serve: func(x *exchange) *op.Error { return greet(x, c) }},
+		{method: http.MethodPost, path: wire.SendPath, callers: writers, serve: relayCall(c, (*centre.Centre).Send, 0)},
+		{method: http.MethodPost, path: wire.ReadPath, callers: readers, serve: relayCall(c, (*centre.Centre).Read, wire.MaxCallOps)},
+		{method: http.MethodPost, path: wire.RunPath, callers: readers, serve: relayCall(c, (*centre.Centre).Run, wire.MaxCallOps)},
 	}
 }
 
@@ -29,7 +29,7 @@ func greet(x *exchange, c *centre.Centre) *op.Error {
 	if c == nil {
 		return errNoCentre
 	}
-	greeting, refusal := c.Greeting(x.request.Context())
+	greeting, refusal := c.Greeting(x.request.Context(), x.grant)
 	if refusal != nil {
 		return refusal
 	}
@@ -59,7 +59,7 @@ func relayCall(c *centre.Centre, call centre.Call, maxOps int) func(*exchange) *
 				return err
 			}
 		}
-		reply, refusal := call(c, x.request.Context(), x.body, x.reply.bytes)
+		reply, refusal := call(c, x.request.Context(), x.grant, x.body, x.reply.bytes)
 		if refusal != nil {
 			return refusal
 		}

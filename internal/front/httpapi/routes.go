@@ -18,8 +18,7 @@ var openAPI string
 // A route is one method on one path.
 type route struct {
 	method, path string
-	// open lets the route be called without the token.
-	open bool
+	callers      callers
 	// query holds the parameters that the route takes in its URL.
 	query params
 	// serve either sends a reply, or sends nothing and returns why not.
@@ -30,24 +29,24 @@ type route struct {
 
 func (s *Server) allRoutes() []route {
 	routes := []route{
-		{method: http.MethodGet, path: "/v1/counts", query: paramNumbers | countsParams, serve: s.counts},
-		{method: http.MethodPost, path: "/v1/counts", query: paramNumbers, serve: s.countsByBody},
-		{method: http.MethodGet, path: "/v1/visitors", query: paramNumbers | paramKey | rangeParams, serve: s.visitors},
-		{method: http.MethodGet, path: "/v1/history", query: paramNumbers | paramKey | rangeParams | paramStep, serve: s.history},
-		{method: http.MethodGet, path: "/v1/top", query: paramNumbers | paramPrefix | rangeParams | paramLimit, serve: s.top},
-		{method: http.MethodGet, path: "/v1/holds", query: paramNumbers | paramID | holdListParams, serve: s.holds},
-		{method: http.MethodPost, path: "/v1/batch", query: paramNumbers, serve: s.batch},
-		{method: http.MethodGet, path: "/v1/status", query: paramNumbers, serve: s.status},
-		{method: http.MethodGet, path: "/healthz", open: true, serve: health},
-		{method: http.MethodGet, path: "/readyz", open: true, serve: s.readiness},
-		{method: http.MethodGet, path: "/metrics", serve: s.metrics.serve},
-		{method: http.MethodGet, path: "/openapi.yaml", serve: describe},
+		{method: http.MethodGet, path: "/v1/counts", callers: public, query: paramNumbers | countsParams, serve: s.counts},
+		{method: http.MethodPost, path: "/v1/counts", callers: readers, query: paramNumbers, serve: s.countsByBody},
+		{method: http.MethodGet, path: "/v1/visitors", callers: readers, query: paramNumbers | paramKey | rangeParams, serve: s.visitors},
+		{method: http.MethodGet, path: "/v1/history", callers: readers, query: paramNumbers | paramKey | rangeParams | paramStep, serve: s.history},
+		{method: http.MethodGet, path: "/v1/top", callers: readers, query: paramNumbers | paramPrefix | rangeParams | paramLimit, serve: s.top},
+		{method: http.MethodGet, path: "/v1/holds", callers: readers, query: paramNumbers | paramID | holdListParams, serve: s.holds},
+		{method: http.MethodPost, path: "/v1/batch", callers: writers, query: paramNumbers, serve: s.batch},
+		{method: http.MethodGet, path: "/v1/status", callers: observers, query: paramNumbers, serve: s.status},
+		{method: http.MethodGet, path: "/healthz", callers: anyone, serve: health},
+		{method: http.MethodGet, path: "/readyz", callers: anyone, serve: s.readiness},
+		{method: http.MethodGet, path: "/metrics", callers: observers, serve: s.metrics.serve},
+		{method: http.MethodGet, path: "/openapi.yaml", callers: readers, serve: describe},
 	}
 	routes = append(routes, s.transferRoutes()...)
 	for i := range writes {
 		w := &writes[i]
 		serve := func(x *exchange) *op.Error { return s.write(x, w) }
-		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + cmp.Or(w.path, w.name), query: paramNumbers, serve: serve})
+		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + cmp.Or(w.path, w.name), callers: writers, query: paramNumbers, serve: serve})
 	}
 	return append(routes, s.relayRoutes()...)
 }
@@ -78,7 +77,7 @@ func (s *Server) dispatch(x *exchange) *op.Error {
 	}
 	candidates := s.routes[r.URL.Path]
 	route := withMethod(candidates, r.Method)
-	if err := s.guard.admit(r, route != nil && route.open); err != nil {
+	if err := s.guard.admit(x, route); err != nil {
 		return err
 	}
 	switch {

@@ -9,15 +9,27 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reckon/reckon/internal/access"
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 )
 
+func newGate(t *testing.T, admin, file string) *access.Gate {
+	rules, err := config.Parse("reckon.toml", []byte(file))
+	check(t, err)
+	gate, err := access.NewGate(access.Policy{Admin: admin, Config: rules})
+	check(t, err)
+	return gate
+}
+
 func TestEveryRouteButTheHealthChecksNeedsTheToken(t *testing.T) {
-	s := start(t, Options{Token: "s3cret"})
+	s := start(t, Options{Gate: newGate(t, "s3cret", "")})
 	for _, r := range s.server.allRoutes() {
 		line := r.method + " " + r.path
-		if r.path == "/healthz" || r.path == "/readyz" {
+		if r.callers == anyone {
 			s.expect(`{"ok":true}`, line, "")
+		}
+		if r.callers == anyone || r.callers == anyPage {
 			continue
 		}
 		for _, header := range []string{"Accept: */*", "Authorization: Bearer", "Authorization: Bearer s3cre", "Authorization: Basic s3cret"} {
@@ -33,6 +45,9 @@ func TestEveryRouteButTheHealthChecksNeedsTheToken(t *testing.T) {
 func TestWebPagesAreRefused(t *testing.T) {
 	s := start(t, Options{})
 	for _, r := range s.server.allRoutes() {
+		if r.callers == anyPage {
+			continue
+		}
 		for _, header := range []string{
 			"Sec-Fetch-Site: cross-site", "Sec-Fetch-Site: same-site",
 			"Origin: https://page.example", "Origin: http://127.0.0.1:1", "Origin: null",

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 )
@@ -39,9 +40,8 @@ type Node interface {
 
 // Options configure a Server. The zero value is fit for a loopback address.
 type Options struct {
-	// Token, if not empty, must come with every request but the health checks.
-	// Without one, only requests for a loopback host are served.
-	Token string
+	// Gate, if not nil, has the tokens and the public keys. Without tokens, only requests for a loopback host are served.
+	Gate *access.Gate
 	// MaxConnections caps the open connections; 0 means DefaultMaxConnections.
 	MaxConnections int
 	// RESPConnections, if not nil, gives the other front's figure for the status and the metrics.
@@ -68,7 +68,7 @@ type Server struct {
 // NewServer returns a server for n. It listens nowhere until Serve is called.
 func NewServer(n Node, options Options) *Server {
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
-	s := &Server{node: n, options: options, guard: newGuard(options.Token), routes: map[string][]route{}}
+	s := &Server{node: n, options: options, guard: newGuard(options.Gate), routes: map[string][]route{}}
 	s.budget.limit = budgetBytes
 	s.exchanges.New = func() any { return &exchange{decoder: decoder{loan: loan{budget: &s.budget}}} }
 	s.metrics = newMetrics(s.snapshot)

@@ -30,10 +30,10 @@ type keeper interface {
 
 func (s *Server) transferRoutes() []route {
 	return []route{
-		{method: http.MethodPost, path: "/v1/import", serve: s.importBatch},
-		{method: http.MethodGet, path: "/v1/export", query: paramPrefix, serve: s.exportJSONL},
-		{method: http.MethodGet, path: "/v1/export.csv", query: paramPrefix, serve: s.exportCSV},
-		{method: http.MethodGet, path: "/v1/backup", serve: s.backup},
+		{method: http.MethodPost, path: "/v1/import", callers: admins, serve: s.importBatch},
+		{method: http.MethodGet, path: "/v1/export", callers: admins, query: paramPrefix, serve: s.exportJSONL},
+		{method: http.MethodGet, path: "/v1/export.csv", callers: admins, query: paramPrefix, serve: s.exportCSV},
+		{method: http.MethodGet, path: "/v1/backup", callers: owners, serve: s.backup},
 	}
 }
 
@@ -49,7 +49,7 @@ func (s *Server) importBatch(x *exchange) *op.Error {
 		x.writer.Header().Set("Connection", "close")
 		return err
 	}
-	tally, err := transfer.Apply(x.request.Context(), s.node, x.body)
+	tally, err := transfer.Apply(x.request.Context(), x.grant.On(s.node), x.body)
 	if err != nil {
 		return err
 	}
@@ -65,13 +65,13 @@ func (s *Server) exportJSONL(x *exchange) *op.Error {
 		if err := whole.Checkpoint(ctx); err != nil {
 			return err
 		}
-		return transfer.ExportJSONL(ctx, s.node, out, string(x.arguments.op.Key))
+		return transfer.ExportJSONL(ctx, x.grant.On(s.node), out, string(x.arguments.op.Key))
 	})
 }
 
 func (s *Server) exportCSV(x *exchange) *op.Error {
 	return s.stream(x, "text/csv", func(ctx context.Context, _ keeper, out io.Writer) error {
-		return transfer.ExportCSV(ctx, s.node, out, string(x.arguments.op.Key))
+		return transfer.ExportCSV(ctx, x.grant.On(s.node), out, string(x.arguments.op.Key))
 	})
 }
 
@@ -93,7 +93,9 @@ func (s *Server) stream(x *exchange, contentType string, write func(context.Cont
 	if x.request.Method == http.MethodHead {
 		return nil
 	}
-	ctx, out := x.request.Context(), &download{writer: x.writer, control: http.NewResponseController(x.writer)}
+	ctx, cancel := x.grant.While(x.request.Context())
+	defer cancel()
+	out := &download{writer: x.writer, control: http.NewResponseController(x.writer)}
 	// The deadline for reading the request would end its context.
 	_ = out.control.SetReadDeadline(time.Time{})
 	err := write(ctx, whole, out)
