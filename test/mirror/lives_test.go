@@ -182,3 +182,17 @@ func TestCountingGoesOnWithoutTheDatabase(t *testing.T) {
 	proxy.Heal()
 	s.awaitViews("5")
 }
+
+func TestAHeldSetTakesOnlyItsOwnSize(t *testing.T) {
+	s := onOneDatabase(t)
+	s.sql("INSERT INTO articles VALUES (1, 7)")
+	s.start()
+	s.do("SADD a:1 x y")
+	s.awaitProblems("1=unknown")
+	if out, err := s.try("mirror", "settle", "views", "--keep", "both"); err == nil || !strings.Contains(out, "1 are still held") {
+		t.Fatalf("got %v: %s", err, out)
+	}
+	s.expect(s.query(allViews), "7")
+	s.run("mirror", "settle", "views", "--keep", "total")
+	s.awaitViews("2")
+}

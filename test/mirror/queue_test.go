@@ -104,3 +104,20 @@ func TestALostQueueIsMadeGood(t *testing.T) {
 	s.awaitViews("5")
 	s.awaitQuery(expected, "0")
 }
+
+func TestChangesWaitInReckonWhileTheQueueIsFull(t *testing.T) {
+	s, list := onOneDatabase(t), harness.Redis(t)
+	s.articles(2)
+	s.useQueue(list.URL() + "?list=totals")
+	s.start()
+	s.do("SET a:2 1")
+	s.awaitQuery(expected, "1")
+	s.sql("INSERT INTO reckon_mirror_messages SELECT mirror, seq, sent_at - 120000, ids FROM reckon_mirror_messages, seq_1_to_255")
+	s.awaitStatus(`256 messages queued.*is reckon sync running\?`)
+	s.do("MSET a:1 5 a:2 6")
+	s.awaitQuery("SELECT synced_at < UNIX_TIMESTAMP() * 1000 - 1000 FROM reckon_mirrors", "1")
+	s.expect(s.query(expected), "256")
+	s.consumer()
+	s.awaitViews("5 6")
+	s.awaitQuery(expected, "0")
+}
