@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/front/httpapi"
 	"github.com/reckon/reckon/internal/node"
@@ -75,7 +76,9 @@ func (s *server) restart(rulesText string) {
 	check(err)
 	s.node, err = standalone.Open(standalone.Options{Dir: s.dir, Config: rules, Logger: quiet})
 	check(err)
-	s.front.Store(httpapi.NewServer(s.node, httpapi.Options{Token: s.token}))
+	gate, err := access.NewGate(access.Policy{Admin: s.token})
+	check(err)
+	s.front.Store(httpapi.NewServer(s.node, httpapi.Options{Gate: gate}))
 }
 
 func (s *server) stop() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/centre"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
@@ -20,6 +21,8 @@ type disk struct{ *vfs.MemFS }
 func (disk) GetDiskUsage(string) (vfs.DiskUsage, error) {
 	return vfs.DiskUsage{AvailBytes: 1 << 40, TotalBytes: 1 << 40}, nil
 }
+
+var everything = (*access.Gate)(nil).OrOpen().Open()
 
 type server struct {
 	*centre.Centre
@@ -35,7 +38,7 @@ func start(tb testing.TB, fs *vfs.MemFS) *server {
 	}
 	tb.Cleanup(func() { n.Close() })
 	s := &server{Centre: centre.Of(n), tb: tb, node: n}
-	greeting, refusal := s.Greeting(tb.Context())
+	greeting, refusal := s.Greeting(tb.Context(), everything)
 	if refusal != nil {
 		tb.Fatal(refusal)
 	}
@@ -44,7 +47,7 @@ func start(tb testing.TB, fs *vfs.MemFS) *server {
 }
 
 func (s *server) call(call centre.Call, body []byte) ([]byte, *op.Error) {
-	return call(s.Centre, s.tb.Context(), append(s.head.Append(nil), body...), nil)
+	return call(s.Centre, s.tb.Context(), everything, append(s.head.Append(nil), body...), nil)
 }
 
 func runOf(sequence int64, ops ...op.Op) []byte {
@@ -174,7 +177,7 @@ func FuzzCalls(f *testing.F) {
 	s := start(f, vfs.NewMem())
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, call := range []centre.Call{(*centre.Centre).Run, (*centre.Centre).Send, (*centre.Centre).Read} {
-			if _, refusal := call(s.Centre, t.Context(), append(s.head.Append(nil), body...), nil); refusal != nil && refusal.Reason == op.Unavailable {
+			if _, refusal := call(s.Centre, t.Context(), everything, append(s.head.Append(nil), body...), nil); refusal != nil && refusal.Reason == op.Unavailable {
 				t.Errorf("the server has stopped serving: %v", refusal)
 			}
 		}

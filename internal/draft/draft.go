@@ -99,7 +99,7 @@ type unit struct {
 	wants   *Wants
 	used    *Wants
 	writes  []write
-	byName  map[string]int // indexes writes
+	byName  map[string]int // indexes writes once there are too many to search
 	missing bool
 }
 
@@ -113,14 +113,26 @@ func (u *unit) begin(sheet *Sheet, wants *Wants) {
 	u.Discard()
 }
 
+// searchedWrites is the most writes that are found by looking at each.
+const searchedWrites = 8
+
 func (u *unit) Discard() {
-	// Clearing a map takes as long as it has ever been large.
-	if u.byName == nil || len(u.writes) > 8 {
-		u.writes, u.byName = nil, map[string]int{}
-	} else if len(u.writes) > 0 {
-		u.writes = u.writes[:0]
-		clear(u.byName)
+	if u.writes = u.writes[:0]; u.byName != nil {
+		u.writes, u.byName = nil, nil
 	}
+}
+
+func (u *unit) find(name []byte) (index int, ok bool) {
+	if u.byName != nil {
+		index, ok = u.byName[string(name)]
+		return index, ok
+	}
+	for i := range u.writes {
+		if u.writes[i].name == string(name) {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 func (u *unit) Missing() bool {
@@ -129,7 +141,7 @@ func (u *unit) Missing() bool {
 }
 
 func (u *unit) Get(name []byte) []byte {
-	if i, ok := u.byName[string(name)]; ok {
+	if i, ok := u.find(name); ok {
 		return u.writes[i].value
 	}
 	if value, ok := u.sheet.changes[string(name)]; ok {
@@ -152,12 +164,19 @@ func (u *unit) Patch(name []byte, offset int, text []byte) {
 }
 
 func (u *unit) write(name, value []byte) {
-	if i, ok := u.byName[string(name)]; ok {
+	if i, ok := u.find(name); ok {
 		u.writes[i].value = value
 		return
 	}
-	w := write{string(name), value}
-	u.byName[w.name], u.writes = len(u.writes), append(u.writes, w)
+	if u.writes = append(u.writes, write{string(name), value}); len(u.writes) <= searchedWrites {
+		return
+	}
+	if u.byName == nil {
+		u.byName = map[string]int{}
+	}
+	for i := len(u.byName); i < len(u.writes); i++ {
+		u.byName[u.writes[i].name] = i
+	}
 }
 
 func (u *unit) Range(from, to []byte, limit int) (cells []cell.Cell, next []byte) {
