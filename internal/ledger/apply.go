@@ -60,10 +60,10 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 // prefetch pulls the ops' headers, whose hashes are given, into the CPU's
 // cache, and then the cells that those lead to.
 func (l *Ledger) prefetch(ops []op.Op, headers []uint64) {
-	hashes := append(l.prefetching[:0], headers...)
-	l.table.Prefetch(hashes)
+	l.prefetching = append(l.prefetching[:0], headers...)
+	l.table.Prefetch(l.prefetching)
 
-	hashes = hashes[:0]
+	hashes := l.prefetching[:0]
 	expect := func(name []byte) { hashes = append(hashes, l.table.Hash(name)) }
 	var nameSpace [64]byte
 	for i, hash := range headers {
