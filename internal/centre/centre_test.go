@@ -58,8 +58,8 @@ func runOf(sequence int64, ops ...op.Op) []byte {
 	return body
 }
 
-func batchOf(sequence int64, ops ...op.Op) []byte {
-	batch := wire.Batch{Writer: wire.WriterID{1}, Sequence: sequence, Created: time.Now().UnixMilli()}
+func batchOf(ops ...op.Op) []byte {
+	batch := wire.Batch{Writer: wire.WriterID{1}, Sequence: 1, Created: time.Now().UnixMilli()}
 	for i := range ops {
 		batch.Entries = wire.AppendEntry(batch.Entries, &ops[i], false)
 	}
@@ -120,7 +120,7 @@ func TestAnAcknowledgedBatchSurvivesAPowerLossWithItsMark(t *testing.T) {
 	// The refused op in the middle takes nothing else with it.
 	future := add("b", 1)
 	future.At = time.Now().AddDate(1, 0, 0).UnixMilli()
-	batch := batchOf(1, add("a", 1), future, add("a", 2))
+	batch := batchOf(add("a", 1), future, add("a", 2))
 	for range 2 {
 		if _, refusal := s.call((*centre.Centre).Send, batch); refusal != nil {
 			t.Fatal(refusal)
@@ -149,7 +149,7 @@ func TestOpsThatNoFrontCouldBuildAreRefused(t *testing.T) {
 	s := start(t, vfs.NewMem())
 	for name, ops := range unfit {
 		_, run := s.call((*centre.Centre).Run, runOf(1, ops...))
-		_, send := s.call((*centre.Centre).Send, batchOf(1, append([]op.Op{add("a", 1)}, ops...)...))
+		_, send := s.call((*centre.Centre).Send, batchOf(append([]op.Op{add("a", 1)}, ops...)...))
 		_, read := s.call((*centre.Centre).Read, readOf(ops[0]))
 		for _, refusal := range []*op.Error{run, send, read} {
 			if refusal == nil || refusal.Reason != op.Invalid {
@@ -157,7 +157,7 @@ func TestOpsThatNoFrontCouldBuildAreRefused(t *testing.T) {
 			}
 		}
 	}
-	if _, refusal := s.call((*centre.Centre).Send, batchOf(1, add(string(make([]byte, 513)), 1))); refusal == nil || refusal.Reason != op.TooLarge {
+	if _, refusal := s.call((*centre.Centre).Send, batchOf(add(string(make([]byte, 513)), 1))); refusal == nil || refusal.Reason != op.TooLarge {
 		t.Errorf("a long key gave %v", refusal)
 	}
 	if s.value("a") != 0 {
@@ -169,11 +169,11 @@ func TestOpsThatNoFrontCouldBuildAreRefused(t *testing.T) {
 func FuzzCalls(f *testing.F) {
 	for _, ops := range unfit {
 		f.Add(runOf(1, ops...))
-		f.Add(batchOf(1, ops...))
+		f.Add(batchOf(ops...))
 		f.Add(readOf(ops[0]))
 	}
 	f.Add(runOf(1, op.Op{Code: op.Hold, ID: []byte("h"), Amount: 1, Expiry: 9}, op.Op{Code: op.Reserve, Kind: op.Counter, Flags: op.Joined, Key: []byte("a"), Amount: 1}))
-	f.Add(batchOf(1, add("a", 1), op.Op{Code: op.Insert, Kind: op.Sketch, Key: []byte("s"), Field: []byte("x")}))
+	f.Add(batchOf(add("a", 1), op.Op{Code: op.Insert, Kind: op.Sketch, Key: []byte("s"), Field: []byte("x")}))
 	s := start(f, vfs.NewMem())
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, call := range []centre.Call{(*centre.Centre).Run, (*centre.Centre).Send, (*centre.Centre).Read} {

@@ -261,13 +261,13 @@ func (c *client) want(o op.Op, value int64) {
 	}
 }
 
-func (c *client) refuses(o op.Op, reason op.Reason) *op.Error {
+func (c *client) refuses(o op.Op, reason op.Reason) (outcomeUnknown bool) {
 	c.world.t.Helper()
 	got := c.do(o)
 	if got.Err == nil || got.Err.Reason != reason {
 		c.world.t.Fatalf("op %d on %s gave %d, %v; want %s", o.Code, o.Key, got.Value, got.Err, reason)
 	}
-	return got.Err
+	return got.Err.OutcomeUnknown
 }
 
 func (c *client) tally(key string, delta int64) *op.Error {

@@ -98,7 +98,7 @@ func TestAnOutageIsAnErrorOrMarked(t *testing.T) {
 		w.set(faults{down: true})
 		c.refuses(get("b:known"), op.Unavailable)
 		c.refuses(with(get("b:unknown"), op.Lenient), op.Unavailable)
-		if c.refuses(add("b:unknown", 100), op.Unavailable).OutcomeUnknown {
+		if c.refuses(add("b:unknown", 100), op.Unavailable) {
 			t.Error("a write that was refused beforehand has an unknown outcome")
 		}
 		if got := c.do(with(get("b:known"), op.Lenient)); got.Value != 5 || got.Doubts != op.Stale {
@@ -128,7 +128,7 @@ func TestAnEventualWriteWaitsForTheLogAndADecidedOneForItsResult(t *testing.T) {
 		}
 
 		w.set(faults{loseReplies: true, stalled: true})
-		if !c.refuses(add("e:1", 1), op.Unavailable).OutcomeUnknown {
+		if !c.refuses(add("e:1", 1), op.Unavailable) {
 			t.Error("a write that may be in the log is said not to be")
 		}
 	})
@@ -280,7 +280,7 @@ func TestAnEdgeCountsThroughAnOutageAndACrash(t *testing.T) {
 
 		time.Sleep(2 * wire.MaxBatchAge)
 		c = w.openEdge(left)
-		c.tally("days:1", 1000)
+		c.do(with(add("days:1", 1000), op.Blind))
 		w.set(faults{stalled: true})
 		c.want(get("days:1"), 1190)
 		w.set(faults{})

@@ -14,7 +14,7 @@ import (
 // A visit is one caller's ops on one partition. Once one op has to wait, so do
 // the later ones on its key, and only those.
 type visit struct {
-	// todo waits for views, and viewed is closed when it is empty.
+	// The ops in todo wait for views, and viewed is closed when there are none.
 	todo   []*op.Op
 	viewed chan struct{}
 

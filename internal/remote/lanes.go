@@ -276,4 +276,6 @@ func (c *call) isWorthRepeating(results []op.Result) bool {
 	return false
 }
 
-func isFor(refusal *op.Error, reason op.Reason) bool { return refusal != nil && errors.Is(refusal, reason) }
+func isFor(refusal *op.Error, reason op.Reason) bool {
+	return refusal != nil && errors.Is(refusal, reason)
+}

@@ -87,4 +87,3 @@ func DecodeBatch(record []byte) (b Batch, err error) {
 func (b *Batch) TooOld(now int64) bool {
 	return !b.Lasting && b.Created < now-MaxBatchAge.Milliseconds()
 }
-

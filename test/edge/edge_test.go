@@ -131,7 +131,9 @@ func TestAnEdgeCountsWithoutItsCentreAndCatchesUpOnce(t *testing.T) {
 	edge.want("GET video:new", "UNAVAILABLE…")
 	edge.want("DECR stock:1", "UNAVAILABLE…")
 	edge.want("INCR orders:1", "null") // which is on disk, with all before it
-	edge.await("a stale count", func() bool { return strings.Contains(string(edge.get("/v1/counts?key=video:1")), `"value":103,"stale":true`) })
+	edge.await("a stale count", func() bool {
+		return strings.Contains(string(edge.get("/v1/counts?key=video:1")), `"value":103,"stale":true`)
+	})
 
 	if err := edge.Restart(); err != nil {
 		t.Fatal(err)
