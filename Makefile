@@ -20,11 +20,12 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reckon ./cmd/reckon
 
 test: servers lint cross
+	scripts/tools.sh chromium
 	go test -tags external ./...
 	go test -race . ./embedded/... ./internal/...
 
 test-all: servers
-	scripts/tools.sh mysql
+	scripts/tools.sh mysql chromium
 	go test -tags external,all -timeout 40m ./...
 
 cluster:
@@ -38,6 +39,7 @@ lint:
 	golangci-lint run
 	shellcheck .ci/run scripts/*.sh
 	$(MAKE) -C test/clients install lint
+	$(MAKE) -C internal/front/web lint
 
 cross:
 	for target in linux/amd64 darwin/arm64 windows/amd64; do \

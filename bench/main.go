@@ -76,6 +76,7 @@ func rows() map[int][]line {
 		19: clusterDecrements(),
 		20: clusterRecovery(),
 		23: mirroring(),
+		25: watching(),
 		24: inAndOut(),
 	}
 }

@@ -1,10 +1,10 @@
 #!/bin/sh
-# Usage: tools.sh redis|valkey|mariadb|postgres|mysql|rabbitmq|golangci-lint|shellcheck|php|php-libraries...
+# Usage: tools.sh redis|valkey|mariadb|postgres|mysql|rabbitmq|chromium|golangci-lint|shellcheck|php|php-libraries...
 #
 # Makes sure that each tool is at hand in the right version. One that is not on
 # PATH is installed from conda-forge under .tools, and linked into .tools/bin,
-# which the Makefile puts first on PATH. MariaDB and the PHP libraries, which
-# conda-forge lacks, are unpacked there from Debian's packages.
+# which the Makefile puts first on PATH. MariaDB, Chromium and the PHP libraries,
+# which conda-forge lacks, are unpacked there from Debian's packages.
 set -eu
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
@@ -45,7 +45,7 @@ provide() {
 	done
 }
 
-# unpack NAME PACKAGE...: puts the files of Debian packages under .tools/NAME.
+# unpack NAME [--with-dependencies] PACKAGE...: puts the files of Debian packages under .tools/NAME.
 # With package lists of its own, it needs no root and leaves the system alone.
 unpack() (
 	prefix=$tools/$1
@@ -63,6 +63,11 @@ unpack() (
 	cd "$prefix/apt"
 	apt() { apt-get -qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)" "$@"; }
 	apt update
+	if [ "$1" = --with-dependencies ]; then
+		shift
+		# shellcheck disable=SC2046 # a package's name is one word
+		set -- "$@" $(apt --simulate --no-install-recommends install "$@" | awk '$1 == "Inst" { print $2 }')
+	fi
 	apt download "$@"
 	for archive in ./*.deb; do
 		dpkg-deb --extract "$archive" "$prefix"
@@ -95,6 +100,24 @@ mariadb() {
 	ln -sf ../mariadb/usr/bin/mariadbd "$tools/bin/mariadbd"
 }
 
+# unpack_chromium unpacks the headless build, with whatever libraries the system lacks.
+unpack_chromium() {
+	unpack chromium --with-dependencies chromium-headless-shell
+	launcher=$tools/chromium/launch
+	cat >"$launcher" <<-'END'
+		#!/bin/sh
+		usr=$(dirname "$(readlink -f "$0")")/usr
+		LD_LIBRARY_PATH=$(printf '%s:' "$usr"/lib/*-linux-* "$usr"/lib/*-linux-*/pulseaudio)$usr/lib exec "$usr/lib/chromium/chromium-headless-shell" "$@"
+	END
+	chmod +x "$launcher"
+	if ! "$launcher" --version >/dev/null; then
+		echo "missing: a library that Chromium needs, named above. Install it, or put a chromium on PATH." >&2
+		exit 1
+	fi
+	mkdir -p "$tools/bin"
+	ln -sf ../chromium/launch "$tools/bin/chromium"
+}
+
 missing() {
 	echo "missing: version $version of $1. It is not on PATH, and $2." >&2
 	exit 1
@@ -108,6 +131,7 @@ for tool; do
 	mysql) provide mysql-server 9 ' Ver 9\.' mysqld ;;
 	mariadb) on_path MariaDB mariadbd || mariadb ;;
 	rabbitmq) provide rabbitmq-server 4.2 '^RabbitMQ' epmd ;; # no epmd matches, so the tests find it under .tools
+	chromium) on_path . chromium || unpack_chromium ;;
 	golangci-lint) provide golangci-lint 2.12.2 'version v?2\.12\.2 ' golangci-lint ;;
 	shellcheck) provide shellcheck 0.11 '^version: 0\.(9|[1-9][0-9])\.' shellcheck ;;
 	php) provide php 8.1 '^PHP 8\.[1-3]\.' php ;; # later ones deprecate parts of Debian's Predis

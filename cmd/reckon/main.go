@@ -55,7 +55,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode
 		},
 	}
 	root.AddCommand(
-		newServeCommand(), newStatusCommand(), newBenchCommand(), newVersionCommand(), newReplaceLogCommand(),
+		newServeCommand(), newDemoCommand(), newStatusCommand(), newBenchCommand(), newVersionCommand(), newReplaceLogCommand(),
 		newGetCommand(), newAddCommand(), newSetCommand(), newDeleteCommand(), newExpireCommand(), newBatchCommand(),
 		newViewCommand(), newVisitorsCommand(), newMembersCommand(), newSketchCommand(), newHistoryCommand(), newTopCommand(),
 		newHoldCommand(), newConfirmCommand(), newCancelCommand(), newHoldsCommand(),

@@ -38,6 +38,7 @@ type Node struct {
 	closeOnce func() error
 
 	writes, reads, refused atomic.Uint64
+	writeLatency           latencyCounts
 }
 
 // New returns a node, which from then on owns the engine.
@@ -80,6 +81,11 @@ func (n *Node) Tally(ctx context.Context, key string, delta int64) *op.Error {
 // Do runs ops in order and overwrites their results. It returns when those
 // may be shown: for all but buffered keys, once what they rest on is durable.
 func (n *Node) Do(ctx context.Context, ops []op.Op) {
+	// Since reads only the monotonic clock, and so costs half of Now.
+	timed, began := len(ops) > 0 && ops[0].Code.IsWrite(), time.Duration(0)
+	if timed {
+		began = time.Since(n.started)
+	}
 	switch admitted, refused, buffered := n.admit(ops); {
 	case ctx.Err() != nil:
 		op.Refuse(ops, op.Outage(context.Cause(ctx)))
@@ -89,6 +95,9 @@ func (n *Node) Do(ctx context.Context, ops []op.Op) {
 		n.engine.Do(ctx, ops[:admitted], buffered)
 	default:
 		n.doAdmitted(ctx, ops)
+	}
+	if timed {
+		n.writeLatency.add(time.Since(n.started) - began)
 	}
 	n.count(ops)
 }

@@ -12,6 +12,8 @@ type Status struct {
 	Writes  uint64 // write ops asked for
 	Reads   uint64 // read ops asked for
 	Refused uint64 // ops of either sort that ended in an error
+	// WriteLatency times the calls of Do that begin with a write.
+	WriteLatency Latencies
 
 	MemoryBytes      int64 // what the cells in memory take
 	MemoryLimitBytes int64 // what they may take
@@ -33,5 +35,6 @@ type Status struct {
 func (n *Node) Status() Status {
 	status := n.engine.Status()
 	status.Started, status.Writes, status.Reads, status.Refused = n.started, n.writes.Load(), n.reads.Load(), n.refused.Load()
+	status.WriteLatency = n.writeLatency.load()
 	return status
 }

@@ -252,6 +252,94 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Top"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/watch:
+    get:
+      operationId: watch
+      summary: Follow counts as they change
+      description: >-
+        Server-sent events: a `count` for each key at once, and then when it changes. Its data has `key`, any `field`,
+        `value` and perhaps `stale`. A count that cannot be read gives a `problem`, with a `code` in place of the value.
+        A `ping` comes every 15 seconds.
+      parameters:
+        - name: key
+          in: query
+          required: true
+          schema: {type: array, maxItems: 500, items: {$ref: "#/components/schemas/Key"}}
+        - name: field
+          in: query
+          description: Each belongs to the `key` just before it.
+          schema: {type: array, items: {$ref: "#/components/schemas/Field"}}
+        - {$ref: "#/components/parameters/Numbers"}
+      responses:
+        "200":
+          description: A stream of events.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/keys:
+    get:
+      operationId: keys
+      summary: List keys in byte order
+      description: >-
+        A page may be short, or empty. Go on until one has no `cursor`.
+      parameters:
+        - name: prefix
+          in: query
+          schema: {type: string, maxLength: 512}
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 10000, default: 100}
+        - name: cursor
+          in: query
+          schema: {type: string}
+      responses:
+        "200":
+          description: A page of keys.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys]
+                properties:
+                  cursor: {type: string}
+                  keys:
+                    type: array
+                    items:
+                      type: object
+                      required: [key, kind]
+                      properties:
+                        key: {type: string}
+                        kind: {type: string, enum: [counter, hash, set, sketch]}
+                        not_text: {type: boolean, description: "The key is not UTF-8, and `key` is only a likeness."}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rules:
+    get:
+      operationId: rules
+      summary: Give the server's date, and what the rules for the caller's keys keep
+      responses:
+        "200":
+          description: The rules, in the order of their prefixes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [timezone, today, rules]
+                properties:
+                  timezone: {type: string}
+                  today: {type: string, format: date}
+                  rules:
+                    type: array
+                    items:
+                      type: object
+                      required: [prefix, class, top, visitor_days]
+                      properties:
+                        prefix: {type: string}
+                        class: {type: string, enum: [strong, eventual, buffered]}
+                        top: {type: boolean}
+                        history_days: {type: integer, description: "Days kept before today; left out if there is no history."}
+                        visitor_days: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/holds:
     get:
       operationId: holds
@@ -1113,6 +1201,11 @@ components:
         disk_free_bytes: {$ref: "#/components/schemas/Integer"}
         http_connections: {$ref: "#/components/schemas/Integer"}
         resp_connections: {$ref: "#/components/schemas/Integer"}
+        watchers: {$ref: "#/components/schemas/Integer"}
+        write_latency:
+          type: array
+          description: How many calls that write, on both ports, took under 1 µs, then under 2, under 4 and so on.
+          items: {$ref: "#/components/schemas/Integer"}
         mirrors:
           type: array
           items:

@@ -124,6 +124,9 @@ func TestRealExchangesMatchOpenAPI(t *testing.T) {
 		{"GET /v1/export?prefix=page:", ``, 200},
 		{"GET /v1/export.csv", ``, 200},
 		{"GET /v1/backup", ``, 200},
+		{"GET /v1/keys?prefix=page:&limit=1", ``, 200},
+		{"GET /v1/rules", ``, 200},
+		{"GET /v1/watch?key=a&field=" + strings.Repeat("é", 100), ``, 413}, // one that is served never ends
 		{"GET /v1/status", ``, 200},
 		{"GET /healthz", ``, 200},
 		{"GET /readyz", ``, 200},

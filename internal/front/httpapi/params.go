@@ -249,6 +249,8 @@ func (x *exchange) readQueryPair(pair string, allowed params) *op.Error {
 		return op.Errorf(op.Invalid, "unknown query parameter %.*q; expected: %s", maxScalarBytes, name, allowed)
 	case p == paramKey:
 		return x.addKey(x.keep([]byte(value)))
+	case p == paramField && x.request.URL.Path == watchPath:
+		return x.narrowLastKey(value)
 	case p == paramNumbers:
 		if !slices.Contains([]string{"string", "number"}, value) {
 			return op.Errorf(op.Invalid, `numbers is %.*q, but must be "string" or "number"`, maxScalarBytes, value)

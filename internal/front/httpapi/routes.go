@@ -43,6 +43,7 @@ func (s *Server) allRoutes() []route {
 		{method: http.MethodGet, path: "/openapi.yaml", callers: readers, serve: describe},
 	}
 	routes = append(routes, s.transferRoutes()...)
+	routes = append(routes, s.browsingRoutes()...)
 	for i := range writes {
 		w := &writes[i]
 		serve := func(x *exchange) *op.Error { return s.write(x, w) }
@@ -89,6 +90,8 @@ func (s *Server) dispatch(x *exchange) *op.Error {
 		return op.Errorf(methodNotAllowed, "%s takes only %s", r.URL.Path, allowed)
 	case route.method == http.MethodGet && r.ContentLength != 0:
 		return op.Errorf(op.Invalid, "a GET request takes no body")
+	case route.callers == anyPage:
+		return route.serve(x) // a file ignores its query, and is not timed
 	}
 
 	start := time.Now()
@@ -96,7 +99,9 @@ func (s *Server) dispatch(x *exchange) *op.Error {
 	if err == nil {
 		err = route.serve(x)
 	}
-	route.latency.Observe(time.Since(start).Seconds())
+	if route.path != watchPath { // which lasts as long as its client likes
+		route.latency.Observe(time.Since(start).Seconds())
+	}
 	return err
 }
 

@@ -48,6 +48,8 @@ type Options struct {
 	RESPConnections func() int
 	// Mirrors, if not nil, gives their part of the status.
 	Mirrors func() []node.MirrorStatus
+	// DemoKey, if not empty, makes the dashboard say that its traffic is simulated, and show this key in the widget.
+	DemoKey string
 	// Logger takes net/http's complaints; nil means slog.Default.
 	Logger *slog.Logger
 }
@@ -60,6 +62,7 @@ type Server struct {
 	metrics     *metrics
 	routes      map[string][]route // by path
 	exchanges   sync.Pool
+	watchers    *watchers
 	budget      budget
 	connections atomic.Int64
 	http        http.Server
@@ -69,12 +72,15 @@ type Server struct {
 func NewServer(n Node, options Options) *Server {
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	s := &Server{node: n, options: options, guard: newGuard(options.Gate), routes: map[string][]route{}}
-	s.budget.limit = budgetBytes
+	s.budget.limit, s.watchers = budgetBytes, newWatchers(n)
 	s.exchanges.New = func() any { return &exchange{decoder: decoder{loan: loan{budget: &s.budget}}} }
 	s.metrics = newMetrics(s.snapshot)
 	for _, r := range s.allRoutes() {
 		r.latency = s.metrics.latency.WithLabelValues(r.path)
 		s.routes[r.path] = append(s.routes[r.path], r)
+	}
+	for _, r := range s.fileRoutes() {
+		s.routes[r.path] = []route{r}
 	}
 	s.http = http.Server{
 		Handler:           s,
@@ -100,6 +106,7 @@ func (s *Server) Serve(listener net.Listener) error {
 // Shutdown stops listening and lets the requests under way finish. If ctx ends
 // first, it cuts their connections and returns ctx's error.
 func (s *Server) Shutdown(ctx context.Context) error {
+	s.watchers.close()
 	if err := s.http.Shutdown(ctx); err != nil {
 		return errors.Join(err, s.http.Close())
 	}

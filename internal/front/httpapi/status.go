@@ -12,10 +12,11 @@ import (
 type snapshot struct {
 	node.Status
 	httpConnections, respConnections int
+	watchers                         int64
 }
 
 func (s *Server) snapshot() snapshot {
-	now := snapshot{Status: s.node.Status(), httpConnections: s.Connections()}
+	now := snapshot{Status: s.node.Status(), httpConnections: s.Connections(), watchers: s.watchers.open.Load()}
 	if s.options.RESPConnections != nil {
 		now.respConnections = s.options.RESPConnections()
 	}
@@ -49,6 +50,7 @@ func (s snapshot) figures() []figure {
 		{"checkpoints", int64(s.Checkpoints), total, "Checkpoints completed."},
 		{"http_connections", int64(s.httpConnections), level, "Open HTTP connections."},
 		{"resp_connections", int64(s.respConnections), level, "Open RESP connections."},
+		{"watchers", s.watchers, level, "Open watches."},
 	}
 	if s.Cluster != nil {
 		return figures // a node of a cluster has no disk
@@ -75,7 +77,11 @@ func (s *Server) status(x *exchange) *op.Error {
 	for _, f := range now.figures() {
 		r.raw(",").text(f.name).raw(":").number(f.value)
 	}
-	r.members(now.Pipeline).raw("}")
+	r.raw(`,"write_latency":[`)
+	for i, calls := range now.WriteLatency {
+		r.separate(i).number(int64(calls))
+	}
+	r.raw("]").members(now.Pipeline).raw("}")
 	return x.sendJSON()
 }
 
