@@ -38,7 +38,7 @@ func monthOfVisitors() line {
 	data.ours.totals = []total{{read: ours, perWrite: days, estimated: true}}
 	data.theirs.totals = []total{{read: theirs, perWrite: days, estimated: true}}
 	return line{"visitors over 30 full days, no pipeline", atLeast(2), raceReads(data, 1, ours, theirs).
-		remarking("peers: PFCOUNT of 30 keys; 10 pages with 20k visitors a day; no pipeline, since each read merges 360 KB")}
+		remarking("peers: PFCOUNT of 30 keys; 10 pages with 20k visitors a day; no pipeline, since a peer merges 360 KB a read; nothing is written, so reckon answers from memos")}
 }
 
 func topList() line {
@@ -68,7 +68,7 @@ func topList() line {
 			},
 		},
 	}
-	return line{"top 100 of 10M", atLeast(1), raceReads(data, 0, ours, theirs).remarking("peers: ZREVRANGE WITHSCORES")}
+	return line{"top 100 of 10M", atLeast(1), raceReads(data, 0, ours, theirs).remarking("peers: ZREVRANGE WITHSCORES; nothing is written, so reckon answers from a memo")}
 }
 
 func listPage() line {
