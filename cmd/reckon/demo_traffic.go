@@ -98,7 +98,7 @@ func (s *simulation) backfill(ctx context.Context, now time.Time) error {
 			return int64(most * busyness(at) * (0.85 + 0.3*s.dice.Float64()) / float64(rank+1))
 		}
 		for rank, video := range demoVideos {
-			s.ops = append(s.ops, op.Op{Code: op.Add, Kind: op.Counter, Key: []byte(video), Amount: share(90_000, rank), At: at.UnixMilli()})
+			s.ops = append(s.ops, op.Op{Code: op.Add, Kind: op.Counter, Key: []byte(video), Amount: share(900_000, rank), At: at.UnixMilli()})
 			for range share(200, rank) {
 				s.ops = append(s.ops, op.Op{Code: op.View, Kind: op.Counter, Key: []byte(video), Visitor: s.person(), At: at.UnixMilli()})
 			}

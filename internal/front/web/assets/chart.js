@@ -32,10 +32,10 @@ function chart(label, signal, format, { series, scales, x }) {
       scales: { ...scales, y: { range: (_, min, max) => [Math.min(min, 0), max > 0 ? max * 1.15 : 1] } },
       axes: [
         { ...axis, size: 30, space: 95, ...x },
-        { ...axis, size: 62, space: 40, grid: { stroke: colour("line"), width: 1 }, values: (_, ticks) => ticks.map(format) },
+        { ...axis, size: 62, space: 48, grid: { stroke: colour("line"), width: 1 }, values: (_, ticks) => ticks.map(format) },
       ],
     },
-    series.map(() => []),
+    [[], ...series.slice(1).map(() => [])],
     element,
   );
   const legendHeight = 28;

@@ -18,9 +18,16 @@ export function el(tag, attributes = {}, ...children) {
 
 /** Replaces an element's children, and keeps the keyboard on the link that it was on. @type {(parent: Element, children: Node[]) => void} */
 export function refill(parent, children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute("href");
+  const focused = document.activeElement;
+  const alike = () => [...parent.querySelectorAll("a")].filter((a) => a.getAttribute("href") === focused?.getAttribute("href"));
+  const place = alike().findIndex((a) => a === focused);
   parent.replaceChildren(...children);
-  if (focused) [...parent.querySelectorAll("a")].find((a) => a.getAttribute("href") === focused)?.focus({ preventScroll: true });
+  if (place >= 0) (alike()[place] ?? alike().at(-1))?.focus({ preventScroll: true });
+}
+
+/** The same for what is redrawn on a timer, which must not swallow a click under way. @type {typeof refill} */
+export function redraw(parent, children) {
+  if (!parent.matches(":active")) refill(parent, children);
 }
 
 /** @type {(title: string, controls: Child, ...content: Child[]) => HTMLElement} */

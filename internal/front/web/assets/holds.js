@@ -1,7 +1,7 @@
 // The open holds, soonest to expire first.
 
 import { encode, get, repeat } from "./api.js";
-import { card, el, empty, keyLink, notice, refill, row, table } from "./dom.js";
+import { card, el, empty, keyLink, notice, redraw, row, table } from "./dom.js";
 import { duration, exact } from "./format.js";
 
 /**
@@ -29,7 +29,7 @@ export function holds({ query, signal }) {
   repeat(1000, signal, trouble.report, async () => {
     /** @type {{holds: Hold[], cursor?: string}} */
     const { holds, cursor } = await get("holds", { cursor: query.get("cursor") ?? undefined, numbers: "string" }, signal);
-    refill(body, holds.map(drawHold));
+    redraw(body, holds.map(drawHold));
     none.hidden = holds.length > 0;
     next.hidden = !cursor;
     next.href = `#/holds?${encode({ cursor })}`;

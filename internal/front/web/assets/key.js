@@ -2,7 +2,7 @@
 
 import { get, repeat, watch } from "./api.js";
 import { bars } from "./chart.js";
-import { card, choice, el, empty, keyLink, notice, refill, row, showReading, successive, table } from "./dom.js";
+import { card, choice, el, empty, keyLink, notice, redraw, row, showReading, successive, table } from "./dom.js";
 import { day, daysBefore, exact, hour } from "./format.js";
 
 /**
@@ -82,11 +82,11 @@ function visitorsCard(target, signal) {
 function fieldsCard(key, size, signal) {
   const [body, trouble] = [el("tbody"), notice()];
   repeat(500, signal, trouble.report, async () => {
-    if (size() > MAX_FIELDS) refill(body, [row(`More than ${exact(MAX_FIELDS)} fields are too many to list here.`, "")]);
+    if (size() > MAX_FIELDS) redraw(body, [row(`More than ${exact(MAX_FIELDS)} fields are too many to list here.`, "")]);
     if (!(size() <= MAX_FIELDS)) return;
     /** @type {{counts: {fields?: Record<string, string>}[]}} */
     const { counts } = await get("counts", { key, numbers: "string" }, signal);
-    refill(body, Object.entries(counts[0].fields ?? {}).map(([field, value]) => row(keyLink(key, field), el("b", {}, exact(value)))));
+    redraw(body, Object.entries(counts[0].fields ?? {}).map(([field, value]) => row(keyLink(key, field), el("b", {}, exact(value)))));
   });
   return card("Fields", undefined, trouble.element, table(["Field", "Value"], body));
 }

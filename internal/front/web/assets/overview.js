@@ -16,13 +16,16 @@ const tile = (name, figure, detail, extra) =>
 /** @type {(value: number | undefined, format: (value: number) => string) => string} */
 const known = (value, format) => (value === undefined ? "–" : format(value));
 
+/** @param {Status} status */
+const isEdge = ({ relay, cluster }) => Boolean(relay && !cluster);
+
 /** @type {(status: Status, sample?: Sample) => HTMLElement[]} */
 const tiles = (status, sample) => [
   tile("Writes a second", known(sample?.writes, exact), `${compact(status.writes)} since the start`),
   tile("Reads a second", known(sample?.reads, exact), `${compact(status.reads)} since the start`),
   tile("Write latency, p99", known(sample?.p99, latency), `median ${known(sample?.p50, latency)}`),
   tile("Refused a second", known(sample?.refused, exact), `${compact(status.refused)} since the start`),
-  tile("Keys", exact(status.keys), status.relay && !status.cluster ? "as far as this edge knows" : "stored"),
+  isEdge(status) ? tile("Keys", "–", "stored at the centre") : tile("Keys", exact(status.keys), "stored"),
   tile("Memory", bytes(status.memory_bytes), `of ${bytes(status.memory_limit_bytes)}`, meter(status.memory_bytes / status.memory_limit_bytes)),
 ];
 
@@ -49,16 +52,16 @@ export function overview({ monitor, signal, hasToken }) {
   const waits = lines("Write latency", ["median", "p99"], latency, signal);
   const charts = el("div", { class: "columns fill" }, card("Ops a second", undefined, rates.element), card("Write latency", undefined, waits.element));
   const page = el("div", { class: "stack" }, trouble.element, welcome, figures, card("Pipeline", undefined, pipeline), charts);
-  charts.append(topList(signal, { limit: 8, optional: true }));
+  charts.append(topList(signal, { limit: 9, optional: true }));
 
   function draw() {
     const { status, samples, error } = monitor;
     if (error instanceof Problem && error.status === 403) {
-      page.replaceChildren(card("Overview", undefined, empty(`Not for this token: ${error.message}. Keys and Holds show what it may see.`)));
+      page.replaceChildren(card("Overview", undefined, empty(`The server refuses the overview: ${error.message}. Try Keys and Holds.`)));
       return;
     }
     trouble.report(error);
-    welcome.hidden = !status || status.keys > 0 || status.writes > status.refused || Boolean(status.relay && !status.cluster);
+    welcome.hidden = !status || status.keys > 0 || status.writes > status.refused || isEdge(status);
     if (!status) return;
     figures.replaceChildren(...tiles(status, samples.at(-1)));
     pipeline.replaceChildren(...drawPipeline(stages(status, samples.at(-1))));

@@ -1,7 +1,7 @@
 // The top list of any prefix whose rule keeps one.
 
 import { get, repeat } from "./api.js";
-import { card, choice, el, empty, keyLink, meter, notice, refill, successive } from "./dom.js";
+import { card, choice, el, empty, keyLink, meter, notice, redraw, successive } from "./dom.js";
 import { daysBefore, exact } from "./format.js";
 
 /** How many days before today each period starts. @type {Record<string, number | undefined>} */
@@ -31,7 +31,7 @@ export function topList(signal, { limit, optional = false }) {
     const ranked = rules.filter((rule) => rule.top);
     controls.hidden = !ranked.length;
     element.hidden = optional && !ranked.length;
-    if (!ranked.length) return refill(list, [el("li", {}, empty("Set top = true in a rule to rank its keys."))]);
+    if (!ranked.length) return redraw(list, [el("li", {}, empty("Set top = true in a rule to rank its keys."))]);
     if (prefixes.length !== ranked.length) prefixes.replaceChildren(...ranked.map(({ prefix }) => el("option", { value: prefix }, prefix || "all keys")));
 
     const [days, named] = [periods[period], field.value || undefined];
@@ -39,7 +39,7 @@ export function topList(signal, { limit, optional = false }) {
     /** @type {{counts: {key: string, value: string}[]}} */
     const { counts } = await get("top", { prefix: prefixes.value, field: named, from, limit, numbers: "string" }, signal);
     const ranks = counts.map(({ key, value }) => el("li", {}, keyLink(key, named), el("b", {}, exact(value)), meter(Number(value) / Number(counts[0].value))));
-    refill(list, ranks.length ? ranks : [el("li", {}, empty("Nothing was counted in this time."))]);
+    redraw(list, ranks.length ? ranks : [el("li", {}, empty("Nothing was counted in this time."))]);
   }
 
   function follow() {

@@ -1,0 +1,2 @@
+// Package browser tests the widget and the dashboard in Chromium, against real servers.
+package browser
