@@ -1,4 +1,5 @@
 # make build   bin/reckon
+# make dist    static binaries for Linux, macOS and Windows, with their checksums, in dist/
 # make test    everything that CI runs; installs missing servers, clients and linters under .tools
 # make test-all  those tests, and the slow ones: MySQL, Redis Sentinel and Cluster, long fault runs
 # make cluster Kafka, Redis, a database and two nodes on loopback; DATABASE=mariadb or mysql for another
@@ -13,11 +14,14 @@ DATABASE ?= postgres
 SHELL := bash
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build test test-all cluster lint cross fuzz bench servers
+.PHONY: build dist test test-all cluster lint cross fuzz bench servers
 .NOTPARALLEL:
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reckon ./cmd/reckon
+
+dist:
+	scripts/dist.sh
 
 test: servers lint cross
 	scripts/tools.sh chromium

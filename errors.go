@@ -17,6 +17,8 @@ var (
 	ErrTooLarge error = op.TooLarge
 	// ErrNeedsStrong is a call that only a strong key can serve.
 	ErrNeedsStrong error = op.NeedsStrong
+	// ErrForbidden is a call that the token does not allow.
+	ErrForbidden error = op.Forbidden
 	// ErrNotKept is a read of something that the key's rule does not keep, or not for so long.
 	ErrNotKept error = op.NotKept
 	// ErrWrongKind is a call on a key that holds another kind of thing.

@@ -39,7 +39,7 @@ func newBatchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return reply.gravestFailure(file)
+		return reply.gravestFailure(server, file)
 	}
 	return cmd
 }
@@ -62,7 +62,7 @@ func (b *batchReply) print(out io.Writer) {
 }
 
 // gravestFailure picks the highest exit code, so that a refusal cannot hide an unknown outcome.
-func (b *batchReply) gravestFailure(file *batchFile) error {
+func (b *batchReply) gravestFailure(c *client, file *batchFile) error {
 	var gravest exitError
 	failed, index := 0, 0
 	for i, r := range b.Results {
@@ -70,7 +70,7 @@ func (b *batchReply) gravestFailure(file *batchFile) error {
 			continue
 		}
 		failed++
-		if failure := r.exit(r.Status); failure.code > gravest.code {
+		if failure := c.exit(r.problem, r.Status); failure.code > gravest.code {
 			gravest, index = failure, i
 		}
 	}

@@ -38,6 +38,7 @@ func newBenchCommand() *cobra.Command {
 	var (
 		options load.Options
 		threads int
+		r       *reporter
 	)
 	cmd := &cobra.Command{
 		Use:   "bench [COMMAND]...",
@@ -58,7 +59,7 @@ func newBenchCommand() *cobra.Command {
 			if err := options.Check(); err != nil {
 				return exitError{err, exitUsage}
 			}
-			return runBench(cmd, options)
+			return runBench(cmd, options, r)
 		},
 	}
 	flags := cmd.Flags()
@@ -74,6 +75,7 @@ func newBenchCommand() *cobra.Command {
 	flags.Int64Var(&options.Ops, "ops", 0, "run until this many ops are sent, with no time limit unless --duration is given")
 	flags.IntVar(&threads, "threads", max(runtime.NumCPU()/2, 1), "cores that the generator may use")
 	allowEnvironment(flags, "token")
+	r = newReporter(cmd)
 	return cmd
 }
 
@@ -94,16 +96,20 @@ func benchWork(args []string) load.Commands {
 	return commands
 }
 
-func runBench(cmd *cobra.Command, options load.Options) error {
+func runBench(cmd *cobra.Command, options load.Options, r *reporter) error {
 	result, err := load.Run(cmd.Context(), options)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "rate    %.0f ops/s\nops     %d in %s\np50     %s\np99     %s\nerrors  %d\n",
+	facts := map[string]any{
+		"ops_per_second": result.Rate(), "ops": result.Ops, "seconds": result.Elapsed.Seconds(),
+		"p50_seconds": result.P50.Seconds(), "p99_seconds": result.P99.Seconds(), "errors": result.Refused,
+	}
+	err = r.report(cmd.OutOrStdout(), facts, "rate    %.0f ops/s\nops     %d in %s\np50     %s\np99     %s\nerrors  %d",
 		result.Rate(), result.Ops, result.Elapsed.Round(time.Millisecond),
 		result.P50.Round(time.Microsecond), result.P99.Round(time.Microsecond), result.Refused)
 	if result.Refused > 0 {
 		return fmt.Errorf("%d ops got an error reply, such as %q", result.Refused, result.Refusal)
 	}
-	return nil
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,7 +21,9 @@ const clientTimeout = 30 * time.Second
 
 // A client calls a server's HTTP API on behalf of a command.
 type client struct {
-	server, token string
+	server, token, ca string
+	// transport is made at the first call, once the flags have been read.
+	transport func() (*http.Transport, error)
 	// json makes the command print the server's reply as it came, a problem included.
 	json bool
 }
@@ -31,12 +34,14 @@ const clientAnnotation = "client"
 // newClient gives cmd the flags that reach a server.
 func newClient(cmd *cobra.Command) *client {
 	c := &client{}
+	c.transport = sync.OnceValues(c.newTransport)
 	cmd.Annotations = map[string]string{clientAnnotation: "true"}
 	flags := cmd.Flags()
 	flags.StringVar(&c.server, "server", "http://"+defaultHTTPAddress, "`URL` of the server's HTTP port")
 	flags.StringVar(&c.token, "token", "", "the server's `secret`")
+	flags.StringVar(&c.ca, "ca", "", "PEM `file` of the authorities to trust for https, in place of the system's")
 	flags.BoolVar(&c.json, "json", false, "print the server's reply as JSON")
-	allowEnvironment(flags, "server", "token")
+	allowEnvironment(flags, "server", "token", "ca")
 	return c
 }
 
@@ -60,12 +65,18 @@ func (c *client) do(cmd *cobra.Command, call call) error {
 	if err != nil {
 		return err
 	}
-	status, body, err := send(request.WithContext(cmd.Context()))
+	status, body, err := c.send(request.WithContext(cmd.Context()))
 	if err != nil {
+		if mismatch := c.tlsMismatch(err); mismatch != nil {
+			return mismatch
+		}
 		if dial, ok := errors.AsType[*net.OpError](err); call.write && (!ok || dial.Op != "dial") {
 			return exitf(exitOutcomeUnknown, "no reply from %s: %w; %s", c.server, err, mayHaveCounted)
 		}
 		return exitf(exitUnavailable, "cannot reach %s: %w; is reckon serving HTTP there?", c.server, err)
+	}
+	if string(body) == plainToTLS {
+		return c.needsTLS()
 	}
 
 	var refusal problem
@@ -92,9 +103,9 @@ func (c *client) do(cmd *cobra.Command, call call) error {
 		return err
 	}
 	if refusal.Index != nil && call.locate != nil {
-		return fmt.Errorf("%s: %w", call.locate(*refusal.Index), refusal.exit(status))
+		return fmt.Errorf("%s: %w", call.locate(*refusal.Index), c.exit(refusal, status))
 	}
-	return refusal.exit(status)
+	return c.exit(refusal, status)
 }
 
 func (c *client) request(call call) (*http.Request, error) {
@@ -103,6 +114,9 @@ func (c *client) request(call call) (*http.Request, error) {
 		return nil, exitf(exitUsage, "--server must be a URL such as http://%s, with no user or query", defaultHTTPAddress)
 	}
 	if err := checkToken(c.token); err != nil {
+		return nil, err
+	}
+	if _, err := c.transport(); err != nil {
 		return nil, err
 	}
 	method, body := http.MethodGet, []byte(nil)
@@ -124,10 +138,11 @@ func (c *client) request(call call) (*http.Request, error) {
 	return request, nil
 }
 
-func send(request *http.Request) (status int, body []byte, err error) {
+func (c *client) send(request *http.Request) (status int, body []byte, err error) {
+	transport, _ := c.transport() // making the request has checked it
 	// Following a redirect could turn a POST into a GET that seems to succeed.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := (&http.Client{Timeout: clientTimeout, CheckRedirect: stay}).Do(request)
+	response, err := (&http.Client{Transport: transport, Timeout: clientTimeout, CheckRedirect: stay}).Do(request)
 	if err != nil {
 		return 0, nil, errors.Unwrap(err) // without the URL, which the caller names
 	}
@@ -146,15 +161,17 @@ type problem struct {
 	Outcome string `json:"outcome"`
 }
 
-func (p problem) exit(status int) exitError {
+func (c *client) exit(p problem, status int) exitError {
 	err := fmt.Errorf("%s (%s)", printable(p.Detail), printable(p.Code))
 	switch {
 	case p.Outcome == "unknown":
 		return exitError{fmt.Errorf("%w; %s", err, mayHaveCounted), exitOutcomeUnknown}
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
 		return exitError{err, exitUsage}
+	case status == http.StatusUnauthorized && c.token != "":
+		return exitError{fmt.Errorf("the server does not know the token in --token or RECKON_TOKEN (%s)", printable(p.Code)), exitDenied}
 	case status == http.StatusUnauthorized:
-		return exitError{fmt.Errorf("the server needs its token in --token or RECKON_TOKEN (%s)", printable(p.Code)), exitDenied}
+		return exitError{fmt.Errorf("the server needs a token in --token or RECKON_TOKEN (%s)", printable(p.Code)), exitDenied}
 	case status == http.StatusForbidden:
 		return exitError{err, exitDenied}
 	case status == http.StatusConflict, status == http.StatusUnprocessableEntity:

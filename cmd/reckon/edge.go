@@ -8,29 +8,36 @@ import (
 )
 
 // edgeFlags are those that make a server an edge.
-type edgeFlags struct{ edge.Options }
+type edgeFlags struct {
+	edge.Options
+	ca string
+}
 
 func (e *edgeFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&e.Upstream, "upstream", "", "count as an edge of the centre at this `URL`, or at any of several between commas")
 	flags.StringVar(&e.Token, "upstream-token", "", "the centre's `secret`")
-	allowEnvironment(flags, "upstream", "upstream-token")
+	flags.StringVar(&e.ca, "upstream-ca", "", "PEM `file` of the authorities to trust for the centre, in place of the system's")
+	allowEnvironment(flags, "upstream", "upstream-token", "upstream-ca")
 }
 
 func (e *edgeFlags) wanted() bool { return e.Upstream != "" }
 
-func (e *edgeFlags) check(hasConfig, inCluster bool) error {
+func (e *edgeFlags) check(inCluster bool) (err error) {
 	switch {
 	case !e.wanted() && e.Token != "":
 		return exitf(exitUsage, "--upstream-token is for an edge, which needs --upstream")
+	case !e.wanted() && e.ca != "":
+		return exitf(exitUsage, "--upstream-ca is for an edge, which needs --upstream")
 	case !e.wanted():
 		return nil
-	case hasConfig:
-		return exitf(exitUsage, "--config is not for an edge: with --upstream, the rules are the centre's")
 	case inCluster:
 		return exitf(exitUsage, "--upstream makes an edge, and --kafka, --redis and --sql a node of a cluster; give one or the other")
 	}
 	if _, err := remote.ParseURLs(e.Upstream); err != nil {
 		return exitf(exitUsage, "--upstream: %v", err)
+	}
+	if e.TLS, err = trusting("upstream-ca", e.ca); err != nil {
+		return err
 	}
 	return checkToken(e.Token)
 }

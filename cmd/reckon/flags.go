@@ -10,6 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
+
+	"github.com/reckon/reckon/internal/config"
 )
 
 const variableAnnotation = "variable"
@@ -60,10 +62,9 @@ func operandsLast(flags *pflag.FlagSet, args []string) []string {
 	return append(append(options, "--"), operands...)
 }
 
-// checkToken refuses a token that an HTTP header could not carry unchanged.
 func checkToken(token string) error {
-	if token != strings.TrimSpace(token) || strings.ContainsFunc(token, unicode.IsControl) {
-		return exitf(exitUsage, "the token must not start or end with a space, nor hold a line break or other control character")
+	if err := config.CheckSecret(token); err != nil {
+		return exitError{err, exitUsage}
 	}
 	return nil
 }

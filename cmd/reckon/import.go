@@ -66,7 +66,10 @@ func (c *client) sendBatch(ctx context.Context, batch []byte) (tally transfer.Ta
 	request.Method, request.Body, request.ContentLength = http.MethodPost, io.NopCloser(bytes.NewReader(batch)), int64(len(batch))
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(batch)), nil }
 	request.Header.Set("Content-Type", "application/octet-stream")
-	status, body, err := send(request.WithContext(ctx))
+	status, body, err := c.send(request.WithContext(ctx))
+	if mismatch := c.tlsMismatch(err); mismatch != nil {
+		return tally, mismatch
+	}
 	if err != nil {
 		return tally, passingError{c.unreachable(err)}
 	}

@@ -155,7 +155,8 @@ func TestTheTokenIsNeededAndNeverShown(t *testing.T) {
 	t.Setenv("RECKON_TOKEN", "s3cret")
 	server := startServing(t, t.TempDir(), "--profile", "127.0.0.1:0")
 	expectRun(t, "add a", 0, "1")
-	expectRun(t, "add a --token wrong", exitDenied, "RECKON_TOKEN")
+	expectRun(t, "add a --token wrong", exitDenied, "does not know the token in --token or RECKON_TOKEN")
+	expectRun(t, "add a --token=", exitDenied, "needs a token")
 
 	for path, want := range map[string]int{"heap": http.StatusOK, "cmdline": http.StatusNotFound} {
 		response, err := http.Get("http://" + server.addresses["profile"] + "/debug/pprof/" + path)

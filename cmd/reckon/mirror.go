@@ -29,7 +29,7 @@ func newMirrorRowsCommand() *cobra.Command {
 		Short: "Print the key of each row that a mirror has left as it is, and why",
 		Args:  cobra.ExactArgs(1),
 	}
-	file := newMirrorFile(cmd)
+	file, r := newMirrorFile(cmd), newReporter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		m, err := file.find(args[0])
 		if err != nil {
@@ -37,7 +37,8 @@ func newMirrorRowsCommand() *cobra.Command {
 		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
 		err = mirror.Unwritten(cmd.Context(), m, func(key string, reason mirror.Reason, detail string) {
-			fmt.Fprintf(out, "%s\t%s\t%s\n", printable(key), printable(string(reason)), printable(detail))
+			facts := map[string]any{"key": key, "reason": reason, "detail": detail}
+			_ = r.report(out, facts, "%s\t%s\t%s", printable(key), printable(string(reason)), printable(detail)) // Flush gives the error again
 		})
 		if failure := out.Flush(); err == nil {
 			err = failure
@@ -54,7 +55,7 @@ func newMirrorSettleCommand() *cobra.Command {
 		Args:  cobra.MinimumNArgs(1),
 	}
 	keep := cmd.Flags().String("keep", "", "`what`: both adds the row's count to the total, row makes the total the row's, and total overwrites the row")
-	file := newMirrorFile(cmd)
+	file, r := newMirrorFile(cmd), newReporter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		verdict := mirror.Verdict(*keep)
 		if !slices.Contains([]mirror.Verdict{mirror.KeepBoth, mirror.KeepRow, mirror.KeepTotal}, verdict) {
@@ -68,11 +69,11 @@ func newMirrorSettleCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "settled %d of %d held rows\n", passed-left, passed)
+		err = r.report(cmd.OutOrStdout(), map[string]any{"settled": passed - left, "held": left}, "settled %d of %d held rows", passed-left, passed)
 		if left > 0 {
 			return exitf(exitPartly, "%d are still held, and the server's log says why; sets and sketches take only --keep total", left)
 		}
-		return nil
+		return err
 	}
 	return cmd
 }

@@ -24,6 +24,7 @@ func newRestoreCommand() *cobra.Command {
 	}
 	data := cmd.Flags().String("data", "./reckon-data", "the `directory` to make")
 	allowEnvironment(cmd.Flags(), "data")
+	r := newReporter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		started := time.Now()
 		file, size, err := openInput(cmd, args[0])
@@ -37,8 +38,8 @@ func newRestoreCommand() *cobra.Command {
 		if _ = bar.Clear(); err != nil {
 			return fmt.Errorf("cannot restore %s: %w", args[0], err)
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "verified and restored in %v; start it with: reckon serve --data %s\n", since(started), *data)
-		return err
+		return r.report(cmd.OutOrStdout(), map[string]any{"data": *data, "seconds": since(started).Seconds()},
+			"verified and restored in %v; start it with: reckon serve --data %s", since(started), *data)
 	}
 	return cmd
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/clustered"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/edge"
@@ -29,6 +28,7 @@ type serveOptions struct {
 	config, data        string
 	resp, http, profile string
 	token               string
+	tls                 tlsFlags
 	maxMemory           byteSize
 	maxConnections      int
 	cluster             clusterFlags
@@ -42,13 +42,14 @@ func newServeCommand() *cobra.Command {
 		Short: "Run a server",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			// An unset shell variable must not quietly drop the rules, the token or the cluster.
-			for name, value := range givenFlags(cmd.Flags(), "config", "data", "resp", "http", "token", "kafka", "redis", "sql", "upstream", "upstream-token") {
+			// An unset shell variable must not quietly drop the rules, the token, TLS or the cluster.
+			for name, value := range givenFlags(cmd.Flags(), "config", "data", "resp", "http", "token", "tls-cert", "tls-key",
+				"kafka", "redis", "sql", "upstream", "upstream-token", "upstream-ca") {
 				if value == "" {
 					return exitf(exitUsage, "--%s is empty", name)
 				}
 			}
-			if err := cmp.Or(options.edge.check(options.config != "", options.cluster.wanted()), options.cluster.check(cmd.Flags())); err != nil {
+			if err := cmp.Or(options.edge.check(options.cluster.wanted()), options.cluster.check(cmd.Flags())); err != nil {
 				return err
 			}
 			// The signals stay caught to the end, so that a second one cannot cut the flush short.
@@ -59,15 +60,16 @@ func newServeCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&options.config, "config", "", "TOML `file` of rules; without one, every key is strong")
+	flags.StringVar(&options.config, "config", "", "TOML `file` of rules and tokens; without one, every key is strong")
 	flags.StringVar(&options.data, "data", "./reckon-data", "`directory` of the counts, made if missing")
 	flags.StringVar(&options.resp, "resp", defaultRESPAddress, "`address` for Redis clients")
 	flags.StringVar(&options.http, "http", defaultHTTPAddress, "`address` for HTTP")
-	flags.StringVar(&options.token, "token", "", "`secret` that clients must give; needed for any address but loopback")
+	flags.StringVar(&options.token, "token", "", "`secret` of an admin token; any address but loopback needs some token")
 	flags.Var(&options.maxMemory, "max-memory", "memory to plan with, such as 4GiB; by default 3/4 of the machine or container")
 	flags.IntVar(&options.maxConnections, "max-connections", httpapi.DefaultMaxConnections, "most open connections on each port")
 	flags.StringVar(&options.profile, "profile", "", "loopback `address` for Go's profiler; off by default")
 	allowEnvironment(flags, "config", "data", "resp", "http", "token", "max-memory", "max-connections", "profile")
+	options.tls.declare(flags)
 	options.cluster.declare(flags)
 	options.edge.declare(flags)
 	return cmd
@@ -79,16 +81,13 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	if err = cmp.Or(options.check(), err); err != nil {
 		return err
 	}
-	var rules *config.Config
-	if options.config != "" {
-		if rules, err = config.Load(options.config); err != nil {
-			return exitError{err, exitUsage}
-		}
-	}
-	gate, err := access.NewGate(access.Policy{Admin: options.token, Config: rules})
+	hangups, stopCatching := catchHangups()
+	defer stopCatching()
+	files, err := loadSettings(options)
 	if err != nil {
-		return exitError{err, exitUsage}
+		return err
 	}
+	rules, gate := files.rules, files.gate
 	var bound []any
 	for _, p := range ports {
 		if p.listener, err = net.ListenTCP("tcp", p.address); err != nil {
@@ -96,6 +95,10 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 		}
 		defer p.listener.Close()
 		bound = append(bound, p.name, p.listener.Addr().String())
+	}
+	if files.certificate.Load() != nil {
+		secure(ports, files.certificate.Load)
+		bound = append(bound, "tls", true)
 	}
 
 	mirrors, err := options.openMirrors(ctx, rules, logger)
@@ -111,11 +114,12 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	respServer := resp.NewServer(n, resp.Options{Token: options.token, MaxConnections: options.maxConnections, Logger: logger})
 	httpServer := httpapi.NewServer(n, httpapi.Options{
 		Gate: gate, MaxConnections: options.maxConnections, RESPConnections: respServer.Connections, Logger: logger,
-		Mirrors: mirrors.Status,
+		Mirrors: mirrors.Status, Metrics: files.metrics(),
 	})
 	servers := map[string]server{"resp": respServer, "http": httpServer, "profile": newProfiler()}
 
 	logger.Info("ready", slices.Concat(bound, about, []any{"version", version.String()})...)
+	go files.follow(ctx, hangups, n, logger)
 	err = runServers(ctx, ports, servers, logger)
 	mirrors.Close()
 	if err = errors.Join(err, n.Close()); err == nil {

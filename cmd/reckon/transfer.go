@@ -40,12 +40,15 @@ func (c *client) unreachable(cause error) exitError {
 
 // refusalIn reads a reply that is not the one hoped for.
 func (c *client) refusalIn(status int, body []byte) exitError {
+	if string(body) == plainToTLS {
+		return c.needsTLS()
+	}
 	var refusal problem
 	if json.Unmarshal(body, &refusal) != nil || refusal.Code == "" {
 		return exitError{fmt.Errorf("%s answered with status %d, but not as reckon does", c.server, status), exitFailed}
 	}
 	refusal.Outcome = "" // a transfer is always safe to repeat
-	return refusal.exit(status)
+	return c.exit(refusal, status)
 }
 
 // download has a reply of any length read to its end.
@@ -58,7 +61,11 @@ func (c *client) download(cmd *cobra.Command, path string, query url.Values, rea
 	defer cancel(nil)
 	stall := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("nothing has come for %v", stallTimeout)) })
 	defer stall.Stop()
-	response, err := http.DefaultTransport.RoundTrip(request.WithContext(ctx))
+	transport, _ := c.transport() // making the request has checked it
+	response, err := transport.RoundTrip(request.WithContext(ctx))
+	if mismatch := c.tlsMismatch(err); mismatch != nil {
+		return 0, mismatch
+	}
 	if err != nil {
 		return 0, c.unreachable(err)
 	}

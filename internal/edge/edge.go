@@ -5,6 +5,7 @@ package edge
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -36,6 +37,8 @@ type Options struct {
 	Upstream string
 	// Token is the centre's.
 	Token string
+	// TLS, if not nil, is for https URLs.
+	TLS *tls.Config
 	// MaxMemory is the memory that the process plans with, as for a single node.
 	MaxMemory int64
 	Logger    *slog.Logger
@@ -69,7 +72,7 @@ func Open(ctx context.Context, options Options) (*node.Node, error) {
 	e := &engine{outbox: outbox, upkeep: upkeep.NewCrew(context.Background(), logger)}
 	// Half of the memory is left for garbage and connections.
 	e.Engine, err = remote.Open(ctx, remote.Options{
-		URLs: options.Upstream, Token: options.Token, Logger: logger, MemoryBytes: memory / 2, Patience: relay.Patience,
+		URLs: options.Upstream, Token: options.Token, TLS: options.TLS, Logger: logger, MemoryBytes: memory / 2, Patience: relay.Patience,
 		Journal: outbox, Greeting: greeting, OnGreeting: outbox.SetGreeting,
 	})
 	if err != nil {

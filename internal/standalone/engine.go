@@ -21,7 +21,7 @@ type engine struct {
 	ledger *ledger.Ledger
 	buffer *buffer.Buffer
 	disk   *pebble.Dir
-	config *config.Config
+	config atomic.Pointer[config.Config]
 	logger *slog.Logger
 	upkeep *upkeep.Crew
 
@@ -30,7 +30,8 @@ type engine struct {
 }
 
 func newEngine(l *ledger.Ledger, disk *pebble.Dir, rules *config.Config, logger *slog.Logger, bufferBytes int64) *engine {
-	e := &engine{ledger: l, disk: disk, config: rules, logger: logger, upkeep: upkeep.NewCrew(context.Background(), logger)}
+	e := &engine{ledger: l, disk: disk, logger: logger, upkeep: upkeep.NewCrew(context.Background(), logger)}
+	e.config.Store(rules)
 	e.buffer = buffer.New(e.applyBuffered, int(bufferBytes/buffer.LeaseBytes))
 	e.upstream = newUpstream(e)
 	return e
@@ -50,14 +51,19 @@ func (e *engine) Do(ctx context.Context, ops []op.Op, buffered bool) {
 	}
 }
 
+// Reconfigure takes up rules that have passed config.CheckLiveChange. The ledger
+// keeps those that it opened with, which agree in all that it looks up by itself.
+func (e *engine) Reconfigure(rules *config.Config) { e.config.Store(rules) }
+
 func (e *engine) Buffer() *buffer.Buffer { return e.buffer }
 
 func (e *engine) Buffers(rule *config.Rule) bool { return rule.Class == config.Buffered }
 
 // applyBuffered is the buffer's sink. Its ops have been checked.
 func (e *engine) applyBuffered(ctx context.Context, ops []op.Op) {
+	rules := e.config.Load()
 	for i := range ops {
-		ops[i].Rule = e.config.Rule(ops[i].Key)
+		ops[i].Rule = rules.Rule(ops[i].Key)
 	}
 	e.ledger.Apply(ctx, ops)
 }

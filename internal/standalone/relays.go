@@ -30,7 +30,7 @@ type upstream struct {
 }
 
 func newUpstream(e *engine) *upstream {
-	return &upstream{engine: e, draft: draft.New(e.config), receiver: receive.Receiver{Config: e.config}}
+	return &upstream{engine: e, draft: draft.New(e.config.Load())}
 }
 
 // Upstream implements centre.Engine.
@@ -89,6 +89,7 @@ func (u *upstream) Send(ctx context.Context, _ int, record []byte) error {
 		}
 		// With no log to number the records, the time does. It never falls, even across a restart.
 		u.offset = max(u.offset+1, now<<20)
+		u.receiver.Config = u.engine.config.Load()
 		notes, refusal = u.receiver.Apply(run, &batch, receive.Record{Value: record, Offset: u.offset, Time: now})
 		run(notes)
 	})

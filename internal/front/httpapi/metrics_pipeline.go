@@ -15,6 +15,20 @@ func (c collector) pipeline(p node.Pipeline) {
 	if p.Cluster != nil {
 		c.cluster(p.Cluster)
 	}
+	for _, m := range p.Mirrors {
+		c.mirror(m)
+	}
+}
+
+func (c collector) mirror(m node.MirrorStatus) {
+	var unwritten int64
+	for _, u := range m.Unwritten {
+		unwritten += u.Rows
+	}
+	c.flag("mirror_up", "1 if the mirror can work, otherwise 0.", m.Problem == "", "mirror", m.Name)
+	c.level("mirror_queued_messages", "Messages that no consumer has committed yet.", m.Queued, "mirror", m.Name)
+	c.level("mirror_unwritten_rows", "Rows that the mirror has left as they are.", unwritten, "mirror", m.Name)
+	c.moment("mirror_last_sync", "When the last finished sync began; 0 if never.", m.LastSync, "mirror", m.Name)
 }
 
 func (c collector) relay(r *node.RelayStatus) {

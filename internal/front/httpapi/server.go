@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
@@ -48,6 +50,8 @@ type Options struct {
 	RESPConnections func() int
 	// Mirrors, if not nil, gives their part of the status.
 	Mirrors func() []node.MirrorStatus
+	// Metrics are served with the front's own.
+	Metrics []prometheus.Collector
 	// DemoKey, if not empty, makes the dashboard say that its traffic is simulated, and show this key in the widget.
 	DemoKey string
 	// Logger takes net/http's complaints; nil means slog.Default.
@@ -74,7 +78,7 @@ func NewServer(n Node, options Options) *Server {
 	s := &Server{node: n, options: options, guard: newGuard(options.Gate), routes: map[string][]route{}}
 	s.budget.limit, s.watchers = budgetBytes, newWatchers(n)
 	s.exchanges.New = func() any { return &exchange{decoder: decoder{loan: loan{budget: &s.budget}}} }
-	s.metrics = newMetrics(s.snapshot)
+	s.metrics = newMetrics(s.snapshot, options.Metrics)
 	for _, r := range s.allRoutes() {
 		r.latency = s.metrics.latency.WithLabelValues(r.path)
 		s.routes[r.path] = append(s.routes[r.path], r)
