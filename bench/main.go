@@ -75,6 +75,8 @@ func rows() map[int][]line {
 		18: clusterAdds(),
 		19: clusterDecrements(),
 		20: clusterRecovery(),
+		21: throughDial(),
+		22: atAnEdge(),
 		23: mirroring(),
 		25: watching(),
 		24: inAndOut(),
