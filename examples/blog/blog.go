@@ -24,7 +24,9 @@ type article struct {
 	Likes   int64  `json:"likes"`
 }
 
-func (a article) key(what string) string { return "article:" + what + ":" + strconv.FormatInt(a.ID, 10) }
+func (a article) key(what string) string {
+	return "article:" + what + ":" + strconv.FormatInt(a.ID, 10)
+}
 
 var errNoUser = errors.New("say who you are, with ?user=NAME")
 

@@ -122,12 +122,13 @@ func (p *pass) settle(ctx context.Context) error {
 func (p *pass) settlePage(ctx context.Context, page []judged) error {
 	ops := make([]op.Op, len(page))
 	for i, j := range page {
-		switch ops[i] = (op.Op{Code: op.Cover, Key: p.counts.key(j.id), Visitor: []byte(p.Name)}); {
-		case j.verdict == KeepTotal:
+		ops[i] = op.Op{Code: op.Cover, Key: p.counts.key(j.id), Visitor: []byte(p.Name)}
+		switch j.verdict {
+		case KeepTotal:
 			ops[i].Code = op.Repost
-		case j.verdict == KeepBoth:
+		case KeepBoth:
 			ops[i].Amount = j.keepBoth
-		default:
+		case KeepRow:
 			ops[i].Amount = j.keepRow
 		}
 	}

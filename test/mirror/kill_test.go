@@ -29,7 +29,9 @@ func (s *site) addToAll(rows int) {
 // survives calls each kill when a sync has written some rows and not others, and then wants every row right.
 func (s *site) survives(kills ...func()) {
 	round := 0
-	right := func() string { return s.query(fmt.Sprintf("SELECT COUNT(*) FROM articles WHERE views = %d * id", round)) }
+	right := func() string {
+		return s.query(fmt.Sprintf("SELECT COUNT(*) FROM articles WHERE views = %d * id", round))
+	}
 	for _, kill := range kills {
 		for cut := false; !cut; {
 			if round++; round > 10*len(kills) {

@@ -50,7 +50,9 @@ func parseRabbit(address string) (dialer, error) {
 func (r *rabbit) close() { _ = r.connection.CloseDeadline(time.Now().Add(time.Second)) }
 
 // bound cuts the connection when ctx ends, which is all that ends the library's calls.
-func (r *rabbit) bound(ctx context.Context) (stop func() bool) { return context.AfterFunc(ctx, r.close) }
+func (r *rabbit) bound(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, r.close)
+}
 
 // declare takes a queue that exists as it is, whatever its type.
 func (r *rabbit) declare(ctx context.Context) (err error) {
