@@ -15,6 +15,7 @@ func TestCountsReachPagesOnACluster(t *testing.T) {
 
 func TestCountsReachPagesOnAnEdge(t *testing.T) {
 	centre := harness.Reckon(t, harness.Options{Config: rules})
-	edge := harness.Reckon(t, harness.Options{Config: rules, Flags: []string{"--upstream", centre.URL()}})
+	const public = "[[rule]]\nprefix = ''\npublic = true"
+	edge := harness.Reckon(t, harness.Options{Config: public, Flags: []string{"--upstream", centre.URL()}})
 	checkCountsReachPages(t, centre, edge, "Clients", "This edge", "Journal", "Centre")
 }

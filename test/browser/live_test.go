@@ -43,7 +43,7 @@ func checkCountsReachPages(t *testing.T, written, shown *harness.Server, tiers .
 	}{
 		{"#/keys?prefix=%3C", "td, .ranks a", []string{markup, "counter", "6", markup}},
 		{"#/key?key=" + url.QueryEscape(markup), "h1, #value", []string{markup, "6"}},
-		{"#/key?key=hash", "td", []string{markup, "2"}},
+		{"#/key?key=hash", "td", []string{"hash › " + markup, "2"}},
 		{"#/holds", "td .key", []string{markup, markup}},
 	} {
 		dashboard.eval(`location.hash = "` + view.hash + `"`)

@@ -123,7 +123,7 @@ func faultOf(event any) string {
 	case *page.EventJavascriptDialogOpening:
 		return "a dialog says " + e.Message
 	case *log.EventEntryAdded:
-		if e.Entry.Source == log.SourceSecurity {
+		if e.Entry.Source == log.EntrySourceSecurity {
 			return e.Entry.Text
 		}
 	case *network.EventRequestWillBeSent:

@@ -22,7 +22,7 @@ const clients = (status) => ({
   name: "Clients",
   figure: exact(status.resp_connections + status.http_connections),
   caption: "connections",
-  detail: `${exact(status.resp_connections)} RESP · ${exact(status.http_connections)} HTTP · ${counted(status.watchers, "watcher")}`,
+  detail: `${compact(status.resp_connections)} RESP · ${compact(status.watchers)} watching`,
 });
 
 /** @type {(status: Status, sample?: Sample) => Tier[]} */
@@ -53,7 +53,7 @@ const relayTier = (name, status, { unsent, oldest_unsent_ms: oldest, hits, misse
   name,
   figure: compact(unsent),
   caption: "writes unsent",
-  detail: hits + misses ? `${Math.round((100 * hits) / (hits + misses))}% served from its cache` : "its cache is unused",
+  detail: hits + misses ? `${Math.round((100 * hits) / (hits + misses))}% cache hits` : "no cache hits yet",
   fault: status.problem,
   warning: oldest > LATE_MS && `The oldest has waited ${duration(oldest)}.`,
 });
@@ -76,7 +76,7 @@ function clustered(status, relay, { kafka, redis, sql, processes, partitions }) 
   /** @param {"lag" | "unstored" | "set_aside"} figure */
   const sum = (figure) => partitions.reduce((total, partition) => total + partition[figure], 0);
   /** @param {Server} server */
-  const health = ({ problem, risks }) => ({ fault: problem, warning: risks?.join("; ") });
+  const health = ({ problem, risks }) => ({ fault: problem, warning: risks?.join("\n") });
   const stuck = partitions.findIndex((partition) => partition.problem || !partition.owner);
   const workers = new Set(partitions.map((partition) => partition.owner).filter(Boolean)).size;
   return [
@@ -102,7 +102,7 @@ const mirrorTier = ({ name, problem, last_sync: synced, queued, unwritten = [] }
   caption: "queued",
   detail: `synced ${ago(synced)}`,
   fault: problem,
-  warning: unwritten.map(({ rows, detail }) => `${counted(rows, "row")} unwritten: ${detail}`).join("; "),
+  warning: unwritten.map(({ rows, detail }) => `${counted(rows, "row")} unwritten: ${detail}`).join("\n"),
 });
 
 /** Returns the stages in order. The tiers of one stage stand side by side. @type {(status: Status, sample?: Sample) => Tier[][]} */
@@ -132,6 +132,6 @@ export function drawPipeline(stages) {
   const remarks = stages.flat().filter((tier) => tier.fault || tier.warning);
   return [
     el("ol", { class: "pipeline" }, ...stages.map((stage) => el("li", {}, ...stage.map(drawTier)))),
-    ...remarks.map((tier) => el("p", { class: `remark ${healthOf([tier])}` }, el("b", {}, tier.name), " ", tier.fault || tier.warning)),
+    ...remarks.map((tier) => el("p", { class: `remark ${healthOf([tier])}` }, el("b", {}, `${tier.name}:`), " ", tier.fault || tier.warning)),
   ];
 }
