@@ -35,7 +35,7 @@ func newBatchCommand() *cobra.Command {
 		body := givenFlags(cmd.Flags(), "id")
 		body["ops"], body["atomic"] = file.ops, *atomic
 		var reply batchReply
-		err = server.do(cmd, call{path: "/v1/batch", body: body, write: true, reply: &reply, print: reply.print, locate: file.locate})
+		err = server.count(cmd, call{path: "/v1/batch", reply: &reply, print: reply.print, locate: file.locate}, body)
 		if err != nil {
 			return err
 		}

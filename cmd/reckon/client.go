@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
+
+	"github.com/reckon/reckon/internal/remote"
 )
 
 const clientTimeout = 30 * time.Second
@@ -37,7 +38,7 @@ func newClient(cmd *cobra.Command) *client {
 	c.transport = sync.OnceValues(c.newTransport)
 	cmd.Annotations = map[string]string{clientAnnotation: "true"}
 	flags := cmd.Flags()
-	flags.StringVar(&c.server, "server", "http://"+defaultHTTPAddress, "`URL` of the server's HTTP port")
+	flags.StringVar(&c.server, "server", "http://"+defaultHTTPAddress, "`URL` of the server's HTTP port, or several of a cluster's between commas")
 	flags.StringVar(&c.token, "token", "", "the server's `secret`")
 	flags.StringVar(&c.ca, "ca", "", "PEM `file` of the authorities to trust for https, in place of the system's")
 	flags.BoolVar(&c.json, "json", false, "print the server's reply as JSON")
@@ -49,10 +50,6 @@ func newClient(cmd *cobra.Command) *client {
 type call struct {
 	path  string
 	query url.Values
-	// body is sent as JSON in a POST. Without one the request is a GET.
-	body map[string]any
-	// write says that losing the reply leaves the outcome unknown.
-	write bool
 	// reply takes the decoded reply, which print then shows to a person.
 	reply any
 	print func(io.Writer)
@@ -60,25 +57,27 @@ type call struct {
 	locate func(index int) string
 }
 
-func (c *client) do(cmd *cobra.Command, call call) error {
+// get makes one plain request of the first server. The commands that count use count instead.
+func (c *client) get(cmd *cobra.Command, call call) error {
 	request, err := c.request(call)
 	if err != nil {
 		return err
 	}
 	status, body, err := c.send(request.WithContext(cmd.Context()))
+	if mismatch := c.tlsMismatch(err); mismatch != nil {
+		return mismatch
+	}
 	if err != nil {
-		if mismatch := c.tlsMismatch(err); mismatch != nil {
-			return mismatch
-		}
-		if dial, ok := errors.AsType[*net.OpError](err); call.write && (!ok || dial.Op != "dial") {
-			return exitf(exitOutcomeUnknown, "no reply from %s: %w; %s", c.server, err, mayHaveCounted)
-		}
-		return exitf(exitUnavailable, "cannot reach %s: %w; is reckon serving HTTP there?", c.server, err)
+		return c.unreachable(err)
 	}
 	if string(body) == plainToTLS {
 		return c.needsTLS()
 	}
+	return c.show(cmd, call, status, body)
+}
 
+// show prints a reply, and returns a problem as an error.
+func (c *client) show(cmd *cobra.Command, call call, status int, body []byte) (err error) {
 	var refusal problem
 	if status == http.StatusOK {
 		err = json.Unmarshal(body, call.reply)
@@ -86,11 +85,7 @@ func (c *client) do(cmd *cobra.Command, call call) error {
 		err = json.Unmarshal(body, &refusal)
 	}
 	if err != nil || status != http.StatusOK && refusal.Code == "" {
-		code := exitFailed
-		if call.write {
-			code = exitOutcomeUnknown // a proxy may have passed the request on
-		}
-		return exitf(code, "%s answered with status %d, but not as reckon does", c.server, status)
+		return exitf(exitFailed, "%s answered with status %d, but not as reckon does", c.server, status)
 	}
 
 	var out bytes.Buffer
@@ -108,10 +103,19 @@ func (c *client) do(cmd *cobra.Command, call call) error {
 	return c.exit(refusal, status)
 }
 
+// firstServer checks all the URLs.
+func (c *client) firstServer() (string, error) {
+	servers, err := remote.ParseURLs(c.server)
+	if err != nil {
+		return "", exitf(exitUsage, "--server must be a URL such as http://%s, with no user or query, or several between commas", defaultHTTPAddress)
+	}
+	return servers[0], nil
+}
+
 func (c *client) request(call call) (*http.Request, error) {
-	base, err := url.Parse(c.server)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.User != nil || base.RawQuery != "" {
-		return nil, exitf(exitUsage, "--server must be a URL such as http://%s, with no user or query", defaultHTTPAddress)
+	server, err := c.firstServer()
+	if err != nil {
+		return nil, err
 	}
 	if err := checkToken(c.token); err != nil {
 		return nil, err
@@ -119,19 +123,11 @@ func (c *client) request(call call) (*http.Request, error) {
 	if _, err := c.transport(); err != nil {
 		return nil, err
 	}
-	method, body := http.MethodGet, []byte(nil)
-	if call.body != nil {
-		method = http.MethodPost
-		if body, err = json.Marshal(call.body); err != nil {
-			return nil, exitf(exitUsage, "keys, fields, members and ids must be UTF-8: %w", err)
-		}
-	}
-	base.RawQuery = call.query.Encode()
-	request, err := http.NewRequest(method, base.JoinPath(call.path).String(), bytes.NewReader(body))
+	target := url.URL{Path: call.path, RawQuery: call.query.Encode()}
+	request, err := http.NewRequest(http.MethodGet, server+target.String(), http.NoBody)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/json")
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
@@ -166,6 +162,8 @@ func (c *client) exit(p problem, status int) exitError {
 	switch {
 	case p.Outcome == "unknown":
 		return exitError{fmt.Errorf("%w; %s", err, mayHaveCounted), exitOutcomeUnknown}
+	case status == http.StatusAccepted: // durable, but it may yet be refused
+		return exitError{err, exitOutcomeUnknown}
 	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge:
 		return exitError{err, exitUsage}
 	case status == http.StatusUnauthorized && c.token != "":

@@ -11,7 +11,7 @@ import (
 )
 
 // A form says how a command line fills in one HTTP call. Operands and flags are
-// named as the call's parameters. They travel as typed, and the server checks them.
+// named as the call's parameters. They travel as typed, and the HTTP front checks them.
 type form struct {
 	path            string
 	operands, flags []string
@@ -66,7 +66,7 @@ func readCommand[Reply any](f form, cmd *cobra.Command, show func(io.Writer, *Re
 			query.Set(name, fmt.Sprint(value))
 		}
 		var reply Reply
-		return server.do(cmd, call{path: f.path, query: query, reply: &reply, print: func(out io.Writer) { show(out, &reply) }})
+		return server.count(cmd, call{path: f.path, query: query, reply: &reply, print: func(out io.Writer) { show(out, &reply) }}, nil)
 	}
 	return cmd
 }
@@ -122,5 +122,5 @@ func (r *result) String() string {
 
 func (c *client) write(cmd *cobra.Command, path string, body map[string]any) error {
 	var reply result
-	return c.do(cmd, call{path: path, body: body, write: true, reply: &reply, print: func(out io.Writer) { fmt.Fprintln(out, &reply) }})
+	return c.count(cmd, call{path: path, reply: &reply, print: func(out io.Writer) { fmt.Fprintln(out, &reply) }}, body)
 }

@@ -33,9 +33,9 @@ func newGetCommand() *cobra.Command {
 		body := f.fill(cmd, nil)
 		body["key"] = keys
 		var reply countList
-		return server.do(cmd, call{path: f.path, body: body, reply: &reply, print: func(out io.Writer) {
+		return server.count(cmd, call{path: f.path, reply: &reply, print: func(out io.Writer) {
 			printCounts(out, reply.Counts)
-		}})
+		}}, body)
 	}
 	return cmd
 }

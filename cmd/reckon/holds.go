@@ -76,7 +76,7 @@ func newHoldsCommand() *cobra.Command {
 			return listHolds(cmd, server)
 		}
 		var reply hold
-		return server.do(cmd, call{path: holdsPath, query: url.Values{"id": ids}, reply: &reply, print: reply.print})
+		return server.count(cmd, call{path: holdsPath, query: url.Values{"id": ids}, reply: &reply, print: reply.print}, nil)
 	}
 	return cmd
 }
@@ -87,11 +87,11 @@ func listHolds(cmd *cobra.Command, server *client) error {
 			Holds  []hold `json:"holds"`
 			Cursor string `json:"cursor"`
 		}
-		err := server.do(cmd, call{path: holdsPath, query: query, reply: &page, print: func(out io.Writer) {
+		err := server.count(cmd, call{path: holdsPath, query: query, reply: &page, print: func(out io.Writer) {
 			for _, h := range page.Holds {
 				h.print(out)
 			}
-		}})
+		}}, nil)
 		if err != nil || page.Cursor == "" {
 			return err
 		}

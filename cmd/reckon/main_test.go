@@ -205,12 +205,11 @@ func TestServeRefusesBadOptionsBeforeTouchingTheDisk(t *testing.T) {
 	}
 }
 
-func TestExitCodesTellWhetherAWriteMayHaveCounted(t *testing.T) {
-	against := func(handler http.HandlerFunc) *httptest.Server {
+func TestExitCodesOfAServerThatCannotServe(t *testing.T) {
+	against := func(handler http.HandlerFunc) {
 		server := httptest.NewServer(handler)
 		t.Cleanup(server.Close)
 		t.Setenv("RECKON_SERVER", server.URL)
-		return server
 	}
 	answering := func(status int, body string) {
 		against(func(w http.ResponseWriter, _ *http.Request) {
@@ -221,18 +220,13 @@ func TestExitCodesTellWhetherAWriteMayHaveCounted(t *testing.T) {
 
 	answering(503, `{"code":"full","detail":"the disk is full","outcome":"not_applied"}`)
 	expectRun(t, "add a", exitUnavailable, "the disk is full")
-	answering(503, `{"code":"unavailable","detail":"the disk failed","outcome":"unknown"}`)
-	expectRun(t, "add a", exitOutcomeUnknown, "may have been applied")
 	answering(200, `{"ready":false,"problem":"the disk is full"}`)
 	expectRun(t, "status", exitUnavailable, "the disk is full")
-	answering(200, `{"results":[{"status":409,"code":"overflow"},{"value":1},{"status":503,"code":"unavailable","outcome":"unknown"}]}`)
-	expectRun(t, "batch "+writeFile(t, "ops.jsonl", "{}\n{}\n{}"), exitOutcomeUnknown, "2 of 3 ops failed; .*:3: .*may have been applied")
 	answering(200, `<html>`)
-	expectRun(t, "get a", exitFailed, "not as reckon does")
+	expectRun(t, "status", exitFailed, "not as reckon does")
+	expectRun(t, "add a", exitUnavailable, "not answer as a reckon server does")
 
-	cutting := against(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	expectRun(t, "add a", exitOutcomeUnknown, "may have been applied")
-	expectRun(t, "get a", exitUnavailable, "cannot reach")
-	cutting.Close()
-	expectRun(t, "add a", exitUnavailable, "cannot reach")
+	against(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	expectRun(t, "add a", exitUnavailable, "cannot be used")
+	expectRun(t, "status", exitUnavailable, "cannot reach")
 }

@@ -39,7 +39,7 @@ func newStatusCommand() *cobra.Command {
 	server := newClient(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var status serverStatus
-		if err := server.do(cmd, call{path: "/v1/status", reply: &status, print: status.print}); err != nil {
+		if err := server.get(cmd, call{path: "/v1/status", reply: &status, print: status.print}); err != nil {
 			return err
 		}
 		if !status.Ready {

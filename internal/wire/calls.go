@@ -39,12 +39,15 @@ type Greeting struct {
 	// Rules are as config.Decode reads them.
 	Rules        json.RawMessage `json:"rules"`
 	RulesVersion string          `json:"rules_version"`
+	// Edge says that the server takes only runs, so that no relay can stand before it.
+	Edge bool `json:"edge,omitempty"`
 }
 
 // Greet returns a server's greeting.
 func Greet(instance string, partitions int, rules *config.Config) Greeting {
 	text := rules.Encode()
-	return Greeting{CallVersion, instance, partitions, text, strconv.FormatUint(xxhash.Sum64(text), 16)}
+	version := strconv.FormatUint(xxhash.Sum64(text), 16)
+	return Greeting{Version: CallVersion, Instance: instance, Partitions: partitions, Rules: text, RulesVersion: version}
 }
 
 // A Head says what a caller takes the server to be.

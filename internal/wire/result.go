@@ -11,7 +11,7 @@ import (
 // AppendResult appends an op's result.
 func AppendResult(dst []byte, r *op.Result) []byte {
 	rare := r.Holds != op.Any || r.State != 0
-	dst = append(dst, bits(r.Found, r.Changed, r.Err != nil, r.Estimated, r.HasMember, rare, r.Listing != nil))
+	dst = append(dst, bits(r.Found, r.Changed, r.Err != nil, r.Estimated, r.HasMember, rare, r.Listing != nil, r.Doubts.Has(op.Stale)))
 	if r.Err != nil {
 		return appendRefusal(dst, r.Err)
 	}
@@ -28,14 +28,17 @@ func AppendResult(dst []byte, r *op.Result) []byte {
 // NextResult reads the first of some results, and keeps pointing into them. It gives times in a zone.
 func NextResult(results []byte, zone *time.Location) (r op.Result, rest []byte, err error) {
 	d := decoder{rest: results}
-	var refused, rare, listed bool
-	if d.bits(&r.Found, &r.Changed, &refused, &r.Estimated, &r.HasMember, &rare, &listed); refused {
+	var refused, rare, listed, stale bool
+	if d.bits(&r.Found, &r.Changed, &refused, &r.Estimated, &r.HasMember, &rare, &listed, &stale); refused {
 		r = op.Result{Err: d.refusal(true)}
 		return r, d.rest, d.err
 	}
 	r.Value, r.Prior = d.varint(), d.varint()
 	if rare {
 		r.Holds, r.State = upTo(&d, op.Sketch), upTo(&d, op.Expired)
+	}
+	if stale {
+		r.Doubts = op.Stale
 	}
 	if listed {
 		r.Listing = d.listing(zone)

@@ -536,6 +536,7 @@ paths:
                   partitions: {type: integer}
                   rules: {type: object}
                   rules_version: {type: string}
+                  edge: {type: boolean}
         default: {$ref: "#/components/responses/Problem"}
   /v1/relay/send:
     post:

@@ -12,9 +12,9 @@ import (
 // usualOpBytes is about the least that an op takes in a relay's call.
 const usualOpBytes = 12
 
-var errNoCentre = op.Errorf(notFound, "this server is an edge, and relays must be given its centre's URL")
+var errNoCentre = op.Errorf(notFound, "this server takes no relay calls")
 
-// relayRoutes are the calls of reckon.Dial and of edges.
+// relayRoutes are the calls of reckon.Dial, edges and the command line.
 func (s *Server) relayRoutes() []route {
 	c := centre.Of(s.node)
 	return []route{
