@@ -31,7 +31,7 @@ const (
 type Engine interface {
 	// Instance returns the id of the counts, and the number of partitions that they are in.
 	Instance(ctx context.Context) (id string, partitions int, err error)
-	// Upstream returns the way to those. It is used by many goroutines at once.
+	// Upstream returns the way to those. It is used by many goroutines at once. An edge has none, and takes only runs.
 	Upstream() relay.Upstream
 }
 
@@ -78,6 +78,7 @@ func (c *Centre) Greeting(ctx context.Context, grant *access.Grant) (*wire.Greet
 	last, _ := known.(*greeted)
 	if rules := c.node.Config(); last == nil || last.grant != grant || last.rules != rules {
 		last = &greeted{wire.Greet(id, partitions, grant.Rules(rules)), grant, rules}
+		last.Edge = c.engine.Upstream() == nil
 		c.greetings.Store(grant.Name(), last)
 	}
 	return &last.Greeting, nil
@@ -106,9 +107,17 @@ func (c *Centre) open(ctx context.Context, grant *access.Grant, request []byte) 
 	return head.Partition, rest, nil
 }
 
+// openForRelay is open for the calls that need the counts themselves.
+func (c *Centre) openForRelay(ctx context.Context, grant *access.Grant, request []byte) (partition int, rest []byte, refusal *op.Error) {
+	if c.engine.Upstream() == nil {
+		return 0, nil, op.Errorf(op.Invalid, "this server is an edge, and takes only runs")
+	}
+	return c.open(ctx, grant, request)
+}
+
 // Send passes a batch on under its own writer and number, and returns once it is durable.
 func (c *Centre) Send(ctx context.Context, grant *access.Grant, request, dst []byte) ([]byte, *op.Error) {
-	partition, record, refusal := c.open(ctx, grant, request)
+	partition, record, refusal := c.openForRelay(ctx, grant, request)
 	if refusal == nil {
 		refusal = checkBatch(grant, record)
 	}
@@ -125,7 +134,7 @@ func (c *Centre) Send(ctx context.Context, grant *access.Grant, request, dst []b
 
 // Read gives the cells that some ops read, as of one position.
 func (c *Centre) Read(ctx context.Context, grant *access.Grant, request, dst []byte) ([]byte, *op.Error) {
-	partition, rest, refusal := c.open(ctx, grant, request)
+	partition, rest, refusal := c.openForRelay(ctx, grant, request)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -161,7 +170,7 @@ func (c *Centre) Read(ctx context.Context, grant *access.Grant, request, dst []b
 	return cells.Append(dst), nil
 }
 
-// Run runs ops as any front does, and gives their results.
+// Run runs ops as any front does, and gives their results once its writes are durable, whatever their class.
 func (c *Centre) Run(ctx context.Context, grant *access.Grant, request, dst []byte) ([]byte, *op.Error) {
 	_, rest, refusal := c.open(ctx, grant, request)
 	if refusal != nil {
@@ -176,21 +185,38 @@ func (c *Centre) Run(ctx context.Context, grant *access.Grant, request, dst []by
 	}
 	giveSlots(id, ops)
 	grant.Do(ctx, c.node, ops)
+	c.flushBuffered(ctx, ops)
 	for i := range ops {
 		dst = wire.AppendResult(dst, &ops[i].Result)
 	}
 	return dst, nil
 }
 
+// flushBuffered withholds the results of writes to buffered keys, unless it can make those durable.
+func (c *Centre) flushBuffered(ctx context.Context, ops []op.Op) {
+	rules, flush := c.node.Config(), sync.OnceValue(func() error { return c.node.Engine().Flush(ctx) })
+	for i := range ops {
+		if o := &ops[i]; o.Err == nil && o.Code.IsWrite() && o.Code.HasKey() && rules.Rule(o.Key).Class == config.Buffered {
+			if err := flush(); err != nil {
+				o.Withhold(err)
+			}
+		}
+	}
+}
+
+// slotBytes is the length of a slotted id: a writer, a slot's number and a sequence number.
+const slotBytes = len(wire.WriterID{}) + 4 + 8
+
+func takesSlot(o *op.Op) bool { return o.Code.IsWrite() && (o.Code.HasKey() || o.Code == op.Atomic) }
+
 // giveSlots makes a run safe to repeat. Its nth write that has no id of its own
 // is remembered in the writer's nth slot, until the writer's next run.
 func giveSlots(run wire.BatchID, ops []op.Op) {
-	const idBytes = len(run.Writer) + 4 + 8
-	ids := make([]byte, 0, len(ops)*idBytes)
+	ids := make([]byte, 0, len(ops)*slotBytes)
 	for i := 0; i < len(ops); i += 1 + ops[i].Heads() {
 		o, start := &ops[i], len(ids)
-		if len(o.ID) == 0 && o.Code.IsWrite() && (o.Code.HasKey() || o.Code == op.Atomic) {
-			ids = binary.BigEndian.AppendUint32(append(ids, run.Writer[:]...), uint32(start/idBytes))
+		if len(o.ID) == 0 && takesSlot(o) {
+			ids = binary.BigEndian.AppendUint32(append(ids, run.Writer[:]...), uint32(start/slotBytes))
 			ids = binary.BigEndian.AppendUint64(ids, uint64(run.Sequence))
 			o.ID, o.Flags = ids[start:], o.Flags|op.Slotted
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/centre"
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/standalone"
@@ -32,7 +33,11 @@ type server struct {
 }
 
 func start(tb testing.TB, fs *vfs.MemFS) *server {
-	n, err := standalone.Open(standalone.Options{Dir: "data", FS: disk{fs}, Logger: slog.New(slog.DiscardHandler)})
+	rules, err := config.Parse("rules", []byte("[[rule]]\nprefix = 'views:'\nclass = 'buffered'"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	n, err := standalone.Open(standalone.Options{Dir: "data", Config: rules, FS: disk{fs}, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -134,11 +139,20 @@ func TestAnAcknowledgedBatchSurvivesAPowerLossWithItsMark(t *testing.T) {
 	}
 }
 
+func TestARunOnABufferedKeySurvivesAPowerLossWithItsSlot(t *testing.T) {
+	fs := vfs.NewCrashableMem()
+	start(t, fs).run(1, add("views:1", 3))
+	after := start(t, fs.CrashClone(vfs.CrashCloneCfg{}))
+	if kept, repeat := after.value("views:1"), after.run(1, add("views:1", 3)); kept != 3 || repeat.Value != 3 {
+		t.Errorf("after the crash the count is %d, and a repeat gives %d, %v", kept, repeat.Value, repeat.Err)
+	}
+}
+
 var unfit = map[string][]op.Op{
 	"a note":             {{Code: op.Note, ID: []byte("m")}},
 	"a read of a note":   {{Code: op.ReadNote, ID: []byte("m")}},
 	"an add to a set":    {{Code: op.Add, Kind: op.MemberSet, Key: []byte("a"), Amount: 1}},
-	"a slot of its own":  {{Code: op.Add, Kind: op.Counter, Flags: op.Slotted, Key: []byte("a"), ID: []byte("x")}},
+	"a short slot":       {{Code: op.Add, Kind: op.Counter, Flags: op.Slotted, Key: []byte("a"), ID: []byte("x")}},
 	"a short digest":     {{Code: op.View, Kind: op.Counter, Flags: op.Digested, Key: []byte("a"), Visitor: []byte("x")}},
 	"a broken sketch":    {{Code: op.Merge, Kind: op.Sketch, Key: []byte("a"), Visitor: []byte{3, 1}}},
 	"a head of too many": {{Code: op.Atomic, Amount: 2}, add("a", 1)},

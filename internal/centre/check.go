@@ -75,8 +75,10 @@ func checkShape(o *op.Op, banned op.Flags) *op.Error {
 	switch {
 	case !slices.Contains(s.kinds, o.Kind):
 		return op.Errorf(op.Invalid, "a relay cannot send an op with the code %d for the kind %s", o.Code, o.Kind)
-	case o.Flags&^(s.flags|op.Joined) != 0 || o.Flags.Has(banned):
+	case o.Flags&^(s.flags|op.Joined|op.Slotted) != 0 || o.Flags.Has(banned):
 		return op.Errorf(op.Invalid, "an op with the code %d cannot have the flags %#x here", o.Code, uint32(o.Flags))
+	case o.Flags.Has(op.Slotted) && (!takesSlot(o) || len(o.ID) < slotBytes): // an edge passes on those of its callers
+		return op.Errorf(op.Invalid, "an op's slot is malformed")
 	case len(o.Field) > 0 && o.Kind == op.Counter || len(o.Key) > 0 && o.Code.IsWrite() && !o.Code.HasKey():
 		return op.Errorf(op.Invalid, "an op with the code %d has a key or a field that it cannot use", o.Code)
 	case len(o.ID) > 0 && (o.Code == op.Reserve || !o.Code.IsWrite() && o.Code != op.GetHold):

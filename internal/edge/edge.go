@@ -104,6 +104,9 @@ func (e *engine) Do(ctx context.Context, ops []op.Op, buffered bool) {
 	e.Engine.Do(ctx, ops, buffered)
 }
 
+// Upstream implements centre.Engine, so that the command line can have its ops run here.
+func (*engine) Upstream() relay.Upstream { return nil }
+
 func (e *engine) checkDisk(context.Context) (time.Duration, error) {
 	free, total, err := e.outbox.Space()
 	if err != nil {

@@ -22,8 +22,9 @@ const (
 )
 
 var (
-	errRestless = errors.New("the cells that the request needs keep changing; try again")
-	errNoMark   = errors.New("upstream's answer lacks the mark")
+	errRestless  = errors.New("the cells that the request needs keep changing; try again")
+	errSlowFetch = errors.New("upstream has not answered in time")
+	errNoMark    = errors.New("upstream's answer lacks the mark")
 )
 
 // fetch serves all the visits that are waiting with one query a round, so that

@@ -168,10 +168,11 @@ func (r *Relay) attend(ctx context.Context, visits []visit) (deferred []*op.Op) 
 	for i, p := range r.partitions {
 		p.begin(&visits[i])
 	}
-	for i, p := range r.partitions {
-		p.awaitViews(ctx, &visits[i])
-	}
 	deadline := time.Now().Add(Patience)
+	for i, p := range r.partitions {
+		p.awaitViews(ctx, &visits[i], deadline)
+	}
+	deadline = time.Now().Add(Patience)
 	for i, p := range r.partitions {
 		deferred = append(deferred, p.awaitUpstream(ctx, &visits[i], deadline)...)
 	}

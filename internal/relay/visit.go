@@ -146,9 +146,9 @@ func (p *partition) run(v *visit, o *op.Op, from *source, now time.Time) bool {
 			p.decide(v, o, now)
 			return true
 		}
-		if o.Flags.Has(op.Blind) && o.Rule.MaxKeys == 0 {
+		// A write to an eventual key waits anyway, and must be refused rather than acknowledged and set aside.
+		if o.Flags.Has(op.Blind) && o.Rule.Class == config.Buffered && o.Rule.MaxKeys == 0 {
 			p.acceptBlind(o, now)
-			p.rest(v, o)
 			return true
 		}
 	}
@@ -335,12 +335,23 @@ func (p *partition) giveUp(visits []*visit, cause *op.Error) {
 	}
 }
 
-func (p *partition) awaitViews(ctx context.Context, v *visit) {
+func (p *partition) awaitViews(ctx context.Context, v *visit, deadline time.Time) {
 	if v.viewed == nil {
 		return
 	}
+	// A link that swallows replies takes longer to fail than Redis clients wait before they send a write again.
+	var impatient <-chan time.Time
+	if p.outbox.journalled {
+		timer := time.NewTimer(time.Until(deadline))
+		defer timer.Stop()
+		impatient = timer.C
+	}
 	select {
 	case <-v.viewed:
+	case <-impatient:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.giveUp([]*visit{v}, op.Outage(errSlowFetch))
 	case <-ctx.Done():
 		p.mu.Lock()
 		defer p.mu.Unlock()

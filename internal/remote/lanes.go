@@ -258,12 +258,27 @@ func (l *lanes) deliver(calls []*call, results []op.Result, mayHaveRun bool) (ag
 				o.Err.OutcomeUnknown = true
 			}
 		}
+		linkCauses(c.ops)
 		c.finish()
 	}
 	if !troubled {
 		l.troubledSince = time.Time{}
 	}
 	return again
+}
+
+// linkCauses makes an aborted op's Cause the very error of the op to blame, as it was at the server. Fronts find that op by it.
+func linkCauses(ops []op.Op) {
+	for len(ops) > 0 {
+		unit := op.Unit(ops)
+		ops = ops[len(unit):]
+		culprit := slices.IndexFunc(unit, func(o op.Op) bool { return o.Err != nil && o.Err.Cause == nil })
+		for i := 0; culprit >= 0 && i < len(unit); i++ {
+			if err := unit[i].Err; err != nil && err.Cause != nil && err.Cause.Detail == unit[culprit].Err.Detail {
+				err.Cause = unit[culprit].Err
+			}
+		}
+	}
 }
 
 // isWorthRepeating leaves out surveys, which one partition can fail for long, while the lane is needed.

@@ -318,6 +318,9 @@ func (l *link) exchange(ctx context.Context, server, method, path string, body [
 }
 
 func problemIn(server string, status int, body []byte) *failure {
+	if bytes.Contains(body, []byte("HTTP request to an HTTPS server")) {
+		return &failure{server: server, cause: errors.New("it takes only TLS; use https://"), status: status}
+	}
 	var problem struct{ Code, Detail, Outcome string }
 	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
 		// A proxy's: who knows whether the call got through.

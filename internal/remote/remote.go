@@ -109,6 +109,9 @@ func (e *Engine) meet(ctx context.Context) error {
 }
 
 func (e *Engine) adopt(ctx context.Context, next *known) error {
+	if next.Edge {
+		return errors.New("it is an edge, and relays must be given its centre's URL")
+	}
 	if e.options.OnGreeting != nil {
 		text, err := json.Marshal(next.Greeting)
 		if err == nil {
@@ -142,6 +145,12 @@ func (e *Engine) Node(engine node.Engine) *node.Node {
 
 // Relay returns the engine's relay.
 func (e *Engine) Relay() *relay.Relay { return e.relay }
+
+// Instance returns the id of the server's counts, and the number of partitions that they are in.
+func (e *Engine) Instance(context.Context) (id string, partitions int, err error) {
+	known := e.link.known.Load()
+	return known.Instance, known.Partitions, nil
+}
 
 // Greet asks a server whether it is there, and whether its rules have changed.
 func (e *Engine) Greet(ctx context.Context) error { return e.link.greet(ctx, 0).asError() }
