@@ -52,29 +52,11 @@ func (from origin) append(dst []byte) []byte {
 	return dst
 }
 
-// baseline returns how much of a counter or a field was brought in, by any sort
-// of import, if any was. Members and visitors that were brought in give 0.
-func (s *Step) baseline(k *key, at spot) (value int64, imported bool) {
-	from := s.origin(k, at)
-	value, fits := balance([4]int64{from.baseline, from.loadedTo}, [3]int64{from.loadedFrom})
-	if !fits {
-		value = from.loadedTo
-	}
-	return value, from.imported || from.loaded
-}
-
 // putOrigin may give the key an incarnation. The caller must save it.
 func (s *Step) putOrigin(k *key, at spot, from origin) {
 	s.incarnate(k)
 	s.value = from.append(s.value[:0])
 	s.cells.Put(s.originName(k, at), s.value)
-}
-
-// markLoaded records that members or visitors were brought in. The caller must save the key.
-func (s *Step) markLoaded(k *key, at spot) {
-	if s.origin(k, at) == (origin{}) {
-		s.putOrigin(k, at, origin{loaded: true})
-	}
 }
 
 func (s *Step) setBaseline(k *key, o *op.Op) *op.Error {

@@ -96,7 +96,6 @@ func (s *Step) loadMember(k *key, o *op.Op) *op.Error {
 		return err
 	}
 	s.noteChange(k, spotOf(o), change{before: k.number, after: k.number + 1, existed: existed})
-	s.markLoaded(k, spot{})
 	s.putEntry(k, o.Field, 0, false)
 	o.Changed = true
 	return nil
@@ -111,7 +110,6 @@ func (s *Step) loadSketch(k *key, o *op.Op, f *Fact) *op.Error {
 		return err
 	}
 	s.cells.Put(s.childName(s.incarnate(k), childSketch, nil), merged)
-	s.markLoaded(k, spot{})
 	s.save(k)
 	o.Changed = true
 	return nil
@@ -142,7 +140,8 @@ func (s *Step) loadIntoSubject(k *key, o *op.Op, f *Fact) *op.Error {
 		s.store(k, at, change{})
 		o.Changed = true
 	}
-	subject, changed := s.ensureSubject(k, at), false
+	subject := s.ensureSubject(k, at)
+	var changed bool
 	switch f.Sort {
 	case DayFact, HourFact:
 		changed = s.keeps(k.rule, f) && s.loadTotal(k, at, subject, f)
@@ -150,7 +149,6 @@ func (s *Step) loadIntoSubject(k *key, o *op.Op, f *Fact) *op.Error {
 		changed = s.loadView(k.rule, subject, f)
 	default:
 		changed = s.loadVisitors(k.rule, subject, f)
-		s.markLoaded(k, at) // the subject has seen to the incarnation
 	}
 	o.Changed = o.Changed || changed
 	return nil
@@ -158,7 +156,7 @@ func (s *Step) loadIntoSubject(k *key, o *op.Op, f *Fact) *op.Error {
 
 // checkKept refuses what no read could show under the key's rule, rather than lose it in silence.
 func (s *Step) checkKept(k *key, f *Fact) *op.Error {
-	lacks := ""
+	var lacks string
 	switch {
 	case f.isDated() && config.Date(f.When) > s.lastDate():
 		return op.Errorf(op.Invalid, "the date %s is in the future", config.Date(f.When))

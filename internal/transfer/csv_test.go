@@ -97,7 +97,7 @@ func TestCSVHasNoFormulasAndImportsBack(t *testing.T) {
 		check(t, err)
 		for _, row := range rows {
 			for i, cell := range row {
-				if cell = strings.TrimSpace(cell); cell != "" && strings.Contains("=+-@", cell[:1]) && (comma != ',' || i != 2) {
+				if cell = strings.TrimSpace(cell); cell != "" && strings.ContainsAny(cell[:1], "=+-@") && (comma != ',' || i != 2) {
 					t.Errorf("split at %q, %q is a formula", comma, cell)
 				}
 			}
@@ -123,7 +123,7 @@ func FuzzGuard(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		cell := guard(text)
-		if unguard(strings.TrimSpace(cell)) != text || checkText(cell) != nil || cell != "" && strings.Contains("=+-@\t\r", cell[:1]) {
+		if unguard(strings.TrimSpace(cell)) != text || checkText(cell) != nil || cell != "" && strings.ContainsAny(cell[:1], "=+-@\t\r") {
 			t.Errorf("%q became %q", text, cell)
 		}
 	})

@@ -3,6 +3,7 @@ package transfer
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -47,6 +48,30 @@ func eachPage(ctx context.Context, node Node, list op.Op, visit func(*op.Listing
 	}
 }
 
+// eachPageAhead is eachPage, but reads the next page while one is being written out.
+func eachPageAhead(ctx context.Context, node Node, list op.Op, visit func(*op.Listing) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	pages := make(chan *op.Listing, 1)
+	var reading, visiting error
+	go func() {
+		defer close(pages)
+		reading = eachPage(ctx, node, list, func(page *op.Listing) error {
+			pages <- page
+			return ctx.Err()
+		})
+	}()
+	for page := range pages {
+		if visiting == nil {
+			visiting = visit(page)
+		}
+		if visiting != nil {
+			cancel()
+		}
+	}
+	return cmp.Or(visiting, reading)
+}
+
 type exporter struct {
 	node Node
 	out  *bufio.Writer
@@ -73,7 +98,7 @@ func ExportJSONL(ctx context.Context, node Node, out io.Writer, prefix string) e
 		return err
 	}
 	keys := op.Op{Code: op.DumpKeys, Key: []byte(prefix), Amount: pageKeys}
-	if err := eachPage(ctx, node, keys, func(page *op.Listing) error { return e.writeKeys(ctx, page.Cells) }); err != nil {
+	if err := eachPageAhead(ctx, node, keys, func(page *op.Listing) error { return e.writeKeys(ctx, page.Cells) }); err != nil {
 		return err
 	}
 	if err := eachPage(ctx, node, op.Op{Code: op.DumpMemories, Key: []byte(prefix), Amount: pageKeys}, e.writeMemories); err != nil {

@@ -33,7 +33,7 @@ func ExportCSV(ctx context.Context, node Node, out io.Writer, prefix string) err
 	}
 
 	var reads []op.Op
-	err := eachPage(ctx, node, op.Op{Code: op.Scan, Key: []byte(prefix), Amount: pageKeys}, func(page *op.Listing) error {
+	err := eachPageAhead(ctx, node, op.Op{Code: op.Scan, Key: []byte(prefix), Amount: pageKeys}, func(page *op.Listing) error {
 		reads = reads[:0]
 		for _, key := range page.Entries {
 			if reads = append(reads, op.Op{Code: op.Count, Key: key.Name}); key.Holds == op.Hash {

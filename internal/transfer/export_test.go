@@ -247,7 +247,7 @@ func TestADamagedExportImportsNothing(t *testing.T) {
 	from.must(add("a", 41), add("page:1", 2))
 	export := from.export()
 	for text, want := range map[string]string{
-		export[:strings.Index(export, `{"type":"end"`)]:                      "cut short after",
+		strings.Split(export, `{"type":"end"`)[0]:                            "cut short after",
 		export[:len(export)-9]:                                               "cut short within",
 		strings.Replace(export, `"value":41`, `"value":42`, 1):               "edited or damaged",
 		strings.Replace(export, `"reckon_export":1`, `"reckon_export":2`, 1): "has version 2",

@@ -21,7 +21,7 @@ func File(file io.Reader) Source {
 		text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), readAhead)
 		start, err := text.Peek(readAhead)
 		switch {
-		case err != nil && err != io.EOF: //nolint:errorlint // as io.Reader promises
+		case err != nil && err != io.EOF:
 			return err
 		case bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")):
 			return readExport(text, in)

@@ -139,7 +139,7 @@ func (s *rivalSearch) compare(earlier, later claim) error {
 		}
 	}
 	a, b := pair[0], pair[1]
-	why := ""
+	var why string
 	switch {
 	case !bytes.Equal(a.Key, b.Key) || a.Kind == b.Kind && !bytes.Equal(a.Name, b.Name):
 		return nil
