@@ -294,6 +294,24 @@ func TestAnEdgeCountsThroughAnOutageAndACrash(t *testing.T) {
 	})
 }
 
+func TestAnEdgeDoesNotWaitOutASilentLink(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		c := w.openEdge(&journal{})
+		c.want(add("b:1", 1), 1)
+		time.Sleep(time.Second)
+		w.set(faults{delay: time.Minute})
+		started := time.Now()
+		if c.want(with(add("b:1", 1), op.Lenient), 2); time.Since(started) > relay.Patience {
+			t.Errorf("the add took %v", time.Since(started))
+		}
+		w.set(faults{})
+		time.Sleep(5 * time.Minute)
+		w.holds(get("b:1"), 2)
+		c.want(get("b:1"), 2)
+	})
+}
+
 func TestAnEdgeAcknowledgesNothingThatItsJournalRefuses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, disk := newWorld(t, 1), &journal{}
