@@ -68,16 +68,26 @@ func (s *Step) due(o *op.Op) {
 	})
 }
 
+// sweepBudget doubles for each second that a sweep is behind, up to 16 times its
+// usual size. It gets one turn among many clients', who could otherwise outrun it for good.
+func (s *Step) sweepBudget(cursor []byte) int {
+	if len(cursor) < 9 {
+		return sweepCells
+	}
+	behind := s.now/1000 - int64(binary.BigEndian.Uint64(cursor[1:]))/1000
+	return sweepCells << min(max(behind-1, 0), 4)
+}
+
 func (s *Step) sweep(o *op.Op) {
 	// The read runs on to a whole second. One that ended at the present would be
 	// out of date whenever the store answered, and be asked for again without end.
 	to := bytes.Clone(s.choreName(s.now+1, 0, nil))
-	chores, next := s.cells.Range(resumeIn(familyChore, o), bytes.Clone(s.choreName((s.now/1000+1)*1000, 0, nil)), sweepCells)
+	budget := s.sweepBudget(o.Field)
+	chores, next := s.cells.Range(resumeIn(familyChore, o), bytes.Clone(s.choreName((s.now/1000+1)*1000, 0, nil)), budget)
 	chores = slices.DeleteFunc(slices.Clone(chores), func(c cell.Cell) bool { return bytes.Compare(c.Name, to) >= 0 })
 	if bytes.Compare(next, to) >= 0 {
 		next = nil
 	}
-	budget := sweepCells
 	for _, c := range chores {
 		if budget <= 0 {
 			next = c.Name

@@ -1,13 +1,20 @@
 package resp
 
-import "github.com/reckon/reckon/internal/op"
+import (
+	"slices"
+
+	"github.com/reckon/reckon/internal/op"
+)
 
 const (
 	// A batch runs early once its calls and ops reach maxBatchWeight. A command
 	// whose result has no fixed size weighs more, so that a pipeline of them
 	// does not hold all its results at once.
 	maxBatchWeight = 32 << 10
-	listingWeight  = maxBatchWeight / 32
+	// A connection's batches start with one such command each. That doubles, up to
+	// maxListingDoublings times, for as long as no result is over smallListing entries.
+	maxListingDoublings = 5
+	smallListing        = 4096
 
 	// sendBytes is how much of a batch's replies is encoded before some is sent.
 	sendBytes = 256 << 10
@@ -35,6 +42,9 @@ type batch struct {
 	calls  []call
 	ops    []op.Op
 	weight int
+
+	hasListings      bool
+	listingDoublings int
 
 	lastTTL holdTTL
 }
@@ -83,7 +93,7 @@ func (c *conn) dispatch(args [][]byte, size int) {
 		c.calls = append(c.calls, planned)
 		c.weight += int(planned.ops)
 		if cmd.traits.has(lists) {
-			c.weight += listingWeight
+			c.weighListings(1)
 		}
 		if cmd.traits.has(changesSession) {
 			c.run()
@@ -91,6 +101,20 @@ func (c *conn) dispatch(args [][]byte, size int) {
 	}
 	if c.weight+len(c.calls) >= maxBatchWeight {
 		c.run()
+	}
+}
+
+func (b *batch) weighListings(count int) {
+	b.weight += min(count, maxBatchWeight) * (maxBatchWeight >> b.listingDoublings)
+	b.hasListings = b.hasListings || count > 0
+}
+
+// paceListings follows the run of a batch that has some.
+func (b *batch) paceListings() {
+	if slices.ContainsFunc(b.ops, func(o op.Op) bool { return len(o.Entries()) > smallListing }) {
+		b.listingDoublings = 0
+	} else {
+		b.listingDoublings = min(b.listingDoublings+1, maxListingDoublings)
 	}
 }
 
@@ -121,9 +145,12 @@ func (c *conn) run() {
 	if len(c.ops) > 0 {
 		c.server.node.Do(c.server.abandoned, c.ops)
 	}
+	if c.hasListings {
+		c.paceListings()
+	}
 	c.answer(c.calls, c.ops)
 	clear(c.calls)
-	c.calls, c.weight = c.calls[:0], 0
+	c.calls, c.weight, c.hasListings = c.calls[:0], 0, false
 	c.dropOps(0)
 }
 

@@ -308,3 +308,36 @@ func TestScanGoesOnFromAnyConnection(t *testing.T) {
 		t.Errorf("got %q in %d calls, want %q in 6", got, calls, want)
 	}
 }
+
+func TestLargeListingsOfAPipelineRunOneAtATime(t *testing.T) {
+	inner, batches := openNode(t), make(chan int, 64)
+	counting := func(ctx context.Context, ops []op.Op) {
+		if inner.Do(ctx, ops); ops[0].Code == op.List {
+			batches <- len(ops)
+		}
+	}
+	c := dial(t, serve(t, NewServer(faultyNode{inner, counting}, Options{})))
+	members := []string{"SADD", "large"}
+	for i := range smallListing + 1 {
+		members = append(members, fmt.Sprint(i))
+	}
+	c.write(wire(members...) + wire("SADD", "small", "a"))
+	c.expect(fmt.Sprint(":", smallListing+1), ":1")
+	largestBatch := func(key string) (largest int) {
+		const listings = 15
+		c.write(strings.Repeat(wire("SMEMBERS", key), listings))
+		for range listings {
+			c.read()
+		}
+		for len(batches) > 0 {
+			largest = max(largest, <-batches)
+		}
+		return largest
+	}
+	if got := largestBatch("large"); got != 1 {
+		t.Errorf("%d large listings ran together", got)
+	}
+	if got := largestBatch("small"); got < 2 {
+		t.Errorf("small listings ran %d at a time", got)
+	}
+}

@@ -91,7 +91,8 @@ func exec(c *conn, _ [][]byte) (reply, error) {
 		return nil, redisError("EXECABORT Transaction discarded because of previous errors.")
 	}
 	c.ops = append(c.ops, tx.ops...)
-	c.weight += len(tx.calls) + min(tx.listings*listingWeight, maxBatchWeight)
+	c.weight += len(tx.calls)
+	c.weighListings(tx.listings)
 	calls := tx.calls
 	return func(c *conn, ops []op.Op) {
 		switch cause := unitFailure(ops); {
