@@ -93,7 +93,8 @@ func (p *partition) read(ctx context.Context, wants *draft.Wants, gang []*visit)
 	marks := map[wire.WriterID]int64{}
 	for _, writer := range writers {
 		value, ok := f.Cell(markName(writer))
-		if marks[writer] = wire.MarkIn(count.NoteIn(value)); !ok {
+		// With the database away the mark may be in no cache, and only a batch on its way needs it.
+		if marks[writer] = wire.MarkIn(count.NoteIn(value)); !ok && (partly == nil || p.outbox.inDoubt()) {
 			err = cmp.Or(err, partly, errNoMark)
 		}
 	}

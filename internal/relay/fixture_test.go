@@ -1,6 +1,7 @@
 package relay_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/draft"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/receive"
@@ -63,6 +65,8 @@ type faults struct {
 	down, unreadable, loseReplies bool
 	// stalled leaves batches in the log.
 	stalled bool
+	// markless answers for every name but the marks.
+	markless bool
 	delay   time.Duration
 }
 
@@ -193,6 +197,9 @@ func (w *world) Read(_ context.Context, partition int, query cell.Query, floor i
 	}
 	for _, name := range query.Names {
 		reading.Values = append(reading.Values, l.cells.Get(name))
+		if w.faults.markless {
+			reading.Failure, reading.Lacking = errDown, append(reading.Lacking, bytes.HasPrefix(name, count.NoteName(nil)))
+		}
 	}
 	for _, span := range query.Spans {
 		found, next := l.cells.Range(span.From, span.To, span.Limit)

@@ -196,6 +196,11 @@ func (x *outbox) writers() []wire.WriterID {
 	return append(writers, x.writer)
 }
 
+// inDoubt reports whether any batch may have been applied without that having been seen.
+func (x *outbox) inDoubt() bool {
+	return slices.ContainsFunc(x.batches, func(b *batch) bool { return b.Sequence > x.mark && (b.sealed || b.Writer != x.writer) })
+}
+
 // last returns the batch with the key's newest op, or nil.
 func (own *ownOps) last() *batch {
 	if own == nil || len(own.ops) == 0 {

@@ -91,6 +91,22 @@ func TestNothingIsFetchedFromBeforeTheFloor(t *testing.T) {
 	})
 }
 
+func TestAReadNeedsTheMarkOnlyWhileABatchIsOnItsWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 1)
+		c := w.open(byNames(w))
+		c.want(add("e:1", 5), 5)
+		time.Sleep(time.Second)
+		w.set(faults{markless: true})
+		c.want(get("e:1"), 5)
+		c.want(add("e:1", 1), 6)
+		time.Sleep(time.Second)
+		c.refuses(get("e:1"), op.Unavailable) // rather than count the add twice
+		w.set(faults{})
+		c.want(get("e:1"), 6)
+	})
+}
+
 func TestAnOutageIsAnErrorOrMarked(t *testing.T) {
 	bothWays(t, func(t *testing.T, w *world, c *client) {
 		c.want(add("b:known", 5), 5)
