@@ -124,3 +124,15 @@ func TestConnectionsPastTheCapAreToldWhy(t *testing.T) {
 	awaitConnections(0)
 	s.expect(`{"value":1}`, add, `{"key":"a"}`)
 }
+
+func TestARouteThatNamesNoCallersIsRefused(t *testing.T) {
+	s := newSite(t)
+	server := NewServer(s.node, Options{})
+	server.routes["/new"] = []route{{method: http.MethodGet, path: "/new", serve: health}}
+	s.serve(server).refuse(403, "open to no one", "GET /new", "")
+	for _, r := range server.allRoutes() {
+		if r.callers == 0 {
+			t.Errorf("%s %s names no callers", r.method, r.path)
+		}
+	}
+}
