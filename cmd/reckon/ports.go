@@ -32,7 +32,7 @@ type port struct {
 }
 
 // ports refuses unsafe addresses, and returns those to listen on.
-func (o *serveOptions) ports() ([]*port, error) {
+func (o *serveOptions) ports(hasTokens bool) ([]*port, error) {
 	var ports []*port
 	for _, flag := range []struct{ name, address string }{{"resp", o.resp}, {"http", o.http}, {"profile", o.profile}} {
 		if flag.address == "" {
@@ -46,8 +46,8 @@ func (o *serveOptions) ports() ([]*port, error) {
 		case address.IP.IsLoopback():
 		case flag.name == "profile":
 			return nil, exitf(exitUsage, "--profile %s is not a loopback address, and the profiler asks for no token", flag.address)
-		case o.token == "":
-			return nil, exitf(exitUsage, "--%s %s is not a loopback address, so it needs --token or RECKON_TOKEN", flag.name, flag.address)
+		case !hasTokens:
+			return nil, exitf(exitUsage, "--%s %s is not a loopback address, so it needs --token, RECKON_TOKEN or a [[token]] in --config", flag.name, flag.address)
 		}
 		ports = append(ports, &port{name: flag.name, address: address})
 	}

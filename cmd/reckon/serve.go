@@ -77,8 +77,7 @@ func newServeCommand() *cobra.Command {
 
 func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) error {
 	// Whatever can be refused is refused before the data directory is touched.
-	ports, err := options.ports()
-	if err = cmp.Or(options.check(), err); err != nil {
+	if err := options.check(); err != nil {
 		return err
 	}
 	hangups, stopCatching := catchHangups()
@@ -88,6 +87,10 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 		return err
 	}
 	rules, gate := files.rules, files.gate
+	ports, err := options.ports(gate.Open() == nil)
+	if err != nil {
+		return err
+	}
 	var bound []any
 	for _, p := range ports {
 		if p.listener, err = net.ListenTCP("tcp", p.address); err != nil {
@@ -111,7 +114,7 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 		return err
 	}
 	mirrors.Serve(n)
-	respServer := resp.NewServer(n, resp.Options{Token: options.token, MaxConnections: options.maxConnections, Logger: logger})
+	respServer := resp.NewServer(n, resp.Options{Gate: gate, MaxConnections: options.maxConnections, Logger: logger})
 	httpServer := httpapi.NewServer(n, httpapi.Options{
 		Gate: gate, MaxConnections: options.maxConnections, RESPConnections: respServer.Connections, Logger: logger,
 		Mirrors: mirrors.Status, Metrics: files.metrics(),

@@ -80,7 +80,7 @@ func (b *batch) dropOps(first int) {
 // dispatch adds a command, which took size bytes to send, to the batch or the transaction.
 func (c *conn) dispatch(args [][]byte, size int) {
 	cmd, err := c.server.commands.resolve(args)
-	if err == nil && !c.authenticated && !cmd.traits.has(beforeAuth) {
+	if err == nil && !c.authenticated() && !cmd.traits.has(beforeAuth) {
 		err = errNoAuth
 	}
 	switch {
@@ -143,7 +143,7 @@ func (c *conn) refuse(err error) {
 // run runs the batch and encodes its replies.
 func (c *conn) run() {
 	if len(c.ops) > 0 {
-		c.server.node.Do(c.server.abandoned, c.ops)
+		c.grant.Do(c.server.abandoned, c.server.node, c.ops)
 	}
 	if c.hasListings {
 		c.paceListings()

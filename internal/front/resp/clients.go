@@ -71,7 +71,9 @@ func clientInfo(c *conn, _ [][]byte) error {
 func clientList(c *conn, _ [][]byte) error {
 	var list strings.Builder
 	for _, other := range c.server.openConns() {
-		list.WriteString(other.describe())
+		if other == c || c.grant.SeesAll() {
+			list.WriteString(other.describe())
+		}
 	}
 	c.out.verbatim(list.String())
 	return nil
@@ -79,11 +81,11 @@ func clientList(c *conn, _ [][]byte) error {
 
 // publishLabels must follow each change to what it shows.
 func (c *conn) publishLabels() {
-	c.labels.Store(new(fmt.Sprintf("name=%s resp=%d lib-name=%s lib-ver=%s", c.name, c.protocol(), c.library, c.libraryVersion)))
+	c.labels.Store(new(fmt.Sprintf("user=%s name=%s resp=%d lib-name=%s lib-ver=%s", c.user(), c.name, c.protocol(), c.library, c.libraryVersion)))
 }
 
 // describe may be called from any goroutine.
 func (c *conn) describe() string {
-	return fmt.Sprintf("id=%d addr=%s laddr=%s age=%d flags=N db=0 user=%s %s\n",
-		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), time.Since(c.opened)/time.Second, defaultUser, *c.labels.Load())
+	return fmt.Sprintf("id=%d addr=%s laddr=%s age=%d flags=N db=0 %s\n",
+		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), time.Since(c.opened)/time.Second, *c.labels.Load())
 }

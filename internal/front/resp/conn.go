@@ -90,6 +90,7 @@ func (c *conn) serve() {
 
 // consume answers every whole command in the read buffer, and makes room for more.
 func (c *conn) consume() {
+	c.renewGrant()
 	rest := c.in
 	for len(rest) > 0 && !c.done {
 		args, size, err := c.parser.next(rest)
@@ -111,7 +112,7 @@ func (c *conn) consume() {
 
 	size, filled := cap(c.in), len(c.in) == cap(c.in)
 	switch {
-	case filled && c.authenticated && size < pipelineReadBytes:
+	case filled && c.authenticated() && size < pipelineReadBytes:
 		c.in = append(make([]byte, 0, min(size*pipelineGrowth, pipelineReadBytes)), rest...)
 	case len(rest) == size:
 		c.in = append(make([]byte, 0, 2*size), rest...)
@@ -126,7 +127,7 @@ func (c *conn) send() {
 		return
 	}
 	limit := guestBacklogBytes
-	if c.authenticated {
+	if c.authenticated() {
 		limit = c.server.patience.backlogBytes
 	}
 	if !c.outbox.send(c.out.buf, limit) {
@@ -141,7 +142,7 @@ func (c *conn) tidy() {
 	switch {
 	case held > busyBytes && len(c.in) < restingReadBytes:
 		c.release()
-	case !c.alarmSet && (held > restingBytes || !c.authenticated):
+	case !c.alarmSet && (held > restingBytes || !c.authenticated()):
 		c.alarmSet = true
 		_ = c.socket.SetReadDeadline(time.Now().Add(c.server.patience.trim))
 	}
@@ -152,7 +153,7 @@ func (c *conn) wake() {
 	_ = c.socket.SetReadDeadline(time.Time{})
 	c.release()
 	// Otherwise anyone could take up all the connections without a token.
-	if !c.authenticated && time.Since(c.guestSince) >= c.server.patience.auth {
+	if !c.authenticated() && time.Since(c.guestSince) >= c.server.patience.auth {
 		c.done = true
 	}
 }

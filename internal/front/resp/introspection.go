@@ -74,6 +74,9 @@ func (c *conn) infoSections() []infoSection {
 	}
 }
 
+// plainSections are those of INFO that tell nothing of anyone's keys, and so are for a token with prefixes too.
+var plainSections = []string{"server", "persistence", "replication", "cluster"}
+
 func info(c *conn, args [][]byte) error {
 	var sections []string
 	for _, section := range c.infoSections() {
@@ -81,7 +84,7 @@ func info(c *conn, args [][]byte) error {
 		wanted := len(args) == 1 || slices.ContainsFunc(args[1:], func(arg []byte) bool {
 			return is(arg, title) || is(arg, "all") || is(arg, "default") || is(arg, "everything")
 		})
-		if !wanted {
+		if !wanted || !c.grant.SeesAll() && !slices.Contains(plainSections, title) {
 			continue
 		}
 		text := fmt.Appendf(nil, "# %s\r\n", section.title)

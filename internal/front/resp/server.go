@@ -9,8 +9,6 @@ package resp
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 )
@@ -38,8 +37,8 @@ type Node interface {
 
 // Options are a server's settings. The zero value is usable.
 type Options struct {
-	// Token, if not empty, is the password that clients must give with AUTH or HELLO.
-	Token string
+	// Gate, if not nil, has the tokens, one of which clients must give with AUTH or HELLO.
+	Gate *access.Gate
 	// MaxConnections caps open connections; 0 means DefaultMaxConnections.
 	MaxConnections int
 	// Logger defaults to slog.Default().
@@ -60,8 +59,7 @@ type Server struct {
 	node           Node
 	logger         *slog.Logger
 	maxConnections int
-	tokenBytes     int
-	tokenHash      [sha256.Size]byte
+	gate           *access.Gate
 	patience       patience
 	backlogs       backlogBudget
 	commands       *commandTable
@@ -86,8 +84,7 @@ func NewServer(n Node, options Options) *Server {
 		node:           n,
 		logger:         cmp.Or(options.Logger, slog.Default()),
 		maxConnections: cmp.Or(options.MaxConnections, DefaultMaxConnections),
-		tokenBytes:     len(options.Token),
-		tokenHash:      sha256.Sum256([]byte(options.Token)),
+		gate:           options.Gate.OrOpen(),
 		patience: patience{
 			trim:         5 * time.Second,
 			auth:         30 * time.Second,
@@ -206,13 +203,4 @@ func (s *Server) openConns() []*conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.SortedFunc(maps.Keys(s.conns), func(a, b *conn) int { return cmp.Compare(a.id, b.id) })
-}
-
-func (s *Server) needsToken() bool { return s.tokenBytes > 0 }
-
-// accepts compares hashes, so that its time tells nothing of the token, not even its length.
-func (s *Server) accepts(user, password []byte) bool {
-	hash := sha256.Sum256(password)
-	matches := subtle.ConstantTimeCompare(hash[:], s.tokenHash[:]) == 1
-	return string(user) == defaultUser && (matches || !s.needsToken())
 }

@@ -51,7 +51,7 @@ func TestOtherProtocolsRunNoCommand(t *testing.T) {
 }
 
 func TestBadFramingIsRefusedAtOnce(t *testing.T) {
-	open, guarded := start(t, Options{}), start(t, Options{Token: "s3cret"})
+	open, guarded := start(t, Options{}), start(t, Options{Gate: gateWith(t, "s3cret")})
 	for _, test := range []struct{ address, input, want string }{
 		{open, "*2000000000\r\n", "-TOO_LARGE the request has over 100000 ops or keys..."},
 		{open, "*2\r\n$3\r\nGET\r\n$16777216\r\n", "-TOO_LARGE the request is over 16777216 bytes..."},
@@ -172,7 +172,7 @@ func TestBacklogsShareOneBudget(t *testing.T) {
 }
 
 func TestOnlyGuestsTimeOut(t *testing.T) {
-	s := NewServer(openNode(t), Options{Token: "s3cret"})
+	s := NewServer(openNode(t), Options{Gate: gateWith(t, "s3cret")})
 	s.patience.trim, s.patience.auth = time.Millisecond, 300*time.Millisecond
 	address := serve(t, s)
 	member := dial(t, address)

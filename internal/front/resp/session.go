@@ -1,49 +1,71 @@
 package resp
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/reckon/reckon/internal/access"
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 )
 
-const (
-	// redisVersion is the Redis whose replies ours equal. Clients choose commands by it.
-	redisVersion = "8.8.0"
-	defaultUser  = "default"
-)
+// redisVersion is the Redis whose replies ours equal. Clients choose commands by it.
+const redisVersion = "8.8.0"
 
 // A session is what a client has told the server about itself.
 type session struct {
-	authenticated  bool
+	// grant is nil for a guest, which has yet to give a token.
+	grant          *access.Grant
 	guestSince     time.Time
 	name           string
 	library        string
 	libraryVersion string
 }
 
-func (c *conn) resetSession() {
-	c.tx, c.name, c.out.resp3 = transaction{}, "", false
-	c.publishLabels()
-	if !c.server.needsToken() {
-		c.admit()
-		return
+func (s *session) authenticated() bool { return s.grant != nil }
+
+func (s *session) user() string {
+	if s.grant == nil {
+		return config.DefaultTokenName
 	}
-	// A guest's RESET must not buy it more time.
-	if c.authenticated || c.guestSince.IsZero() {
-		c.guestSince = time.Now()
-	}
-	c.authenticated, c.parser.limits = false, guestLimits(c.server.tokenBytes)
+	return s.grant.Name()
 }
 
-func (c *conn) admit() { c.authenticated, c.parser.limits = true, fullLimits() }
+func (c *conn) resetSession() {
+	c.tx, c.name, c.out.resp3 = transaction{}, "", false
+	c.setGrant(c.server.gate.Open())
+}
 
+// setGrant makes the connection a token's or, with nil, a guest's.
+func (c *conn) setGrant(grant *access.Grant) {
+	// A guest's RESET must not buy it more time.
+	if grant == nil && (c.authenticated() || c.guestSince.IsZero()) {
+		c.guestSince = time.Now()
+	}
+	if c.grant = grant; grant == nil {
+		c.tx, c.parser.limits = transaction{}, guestLimits(c.server.gate.LongestSecret())
+	} else {
+		c.parser.limits = fullLimits()
+	}
+	c.publishLabels()
+}
+
+// renewGrant gives a connection whose token has been altered its new rights, and one whose token is gone none.
+func (c *conn) renewGrant() {
+	if c.grant != nil && c.grant.IsWithdrawn() {
+		c.setGrant(c.server.gate.Renew(c.grant))
+	}
+}
+
+// logIn takes as the user either the token's name, or the one that clients send when they have none.
 func (c *conn) logIn(user, password []byte) error {
-	if !c.server.accepts(user, password) {
+	grant := cmp.Or(c.server.gate.Open(), c.server.gate.Identify(password))
+	if grant == nil || string(user) != config.DefaultTokenName && string(user) != grant.Name() {
 		return errWrongPass
 	}
-	c.admit()
+	c.setGrant(grant)
 	return nil
 }
 
@@ -55,13 +77,13 @@ func (c *conn) protocol() int64 {
 }
 
 func auth(c *conn, args [][]byte) error {
-	user := []byte(defaultUser)
+	user := []byte(config.DefaultTokenName)
 	switch {
 	case len(args) > 3:
 		return errSyntax
 	case len(args) == 3:
 		user = args[1]
-	case !c.server.needsToken():
+	case c.server.gate.Open() != nil:
 		return redisError("ERR AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	}
@@ -113,7 +135,7 @@ func hello(c *conn, args [][]byte) error {
 			return err
 		}
 	}
-	if !c.authenticated {
+	if !c.authenticated() {
 		return redisError("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
 			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the " +
 			"RESP protocol version at the same time")

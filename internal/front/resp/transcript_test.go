@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/reckon/reckon/internal/access"
 )
 
 type exchange struct {
@@ -30,7 +32,7 @@ func parseTranscript(t *testing.T, path, text string) (Options, []scene) {
 		line = strings.TrimSpace(line)
 		last := &scenes[len(scenes)-1]
 		if token, ok := strings.CutPrefix(line, "token "); ok {
-			options.Token = token
+			options.Gate = gateWith(t, token)
 		} else if wait, ok := strings.CutPrefix(line, "wait "); ok {
 			var err error
 			if last.wait, err = time.ParseDuration(wait); err != nil {
@@ -101,4 +103,13 @@ func TestExpireBetweenIncrementsLosesNothing(t *testing.T) {
 		c.expect(":...", ":1")
 	}
 	c.ask("GET hits", `"100"`)
+}
+
+func gateWith(t *testing.T, token string) *access.Gate {
+	t.Helper()
+	gate, err := access.NewGate(access.Policy{Admin: token})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return gate
 }
