@@ -15,8 +15,8 @@ const (
 	// sweepInterval also bounds how long a hold stays in the tables past its expiry. No request sees it there.
 	sweepInterval = time.Second
 	pruneInterval = 30 * time.Minute
-	// keepChanges is how far back the strong keys' feed reaches.
-	keepChanges = 24 * time.Hour
+	// keepCommits is far longer than a node asks whether its commit has happened.
+	keepCommits = 10 * time.Minute
 )
 
 func (e *engine) startUpkeep() {
@@ -29,10 +29,10 @@ func (e *engine) startUpkeep() {
 		}
 		return sweepInterval, err
 	})
+	e.upkeep.Every(time.Minute, "trim the record of commits", func(ctx context.Context) (time.Duration, error) {
+		return time.Minute, e.db.TrimCommits(ctx, keepCommits)
+	})
 	e.upkeep.Every(pruneInterval, "prune strong keys", func(ctx context.Context) (time.Duration, error) {
-		if err := e.db.TrimChanges(ctx, keepChanges); err != nil {
-			return pruneInterval, err
-		}
 		return pruneInterval, (&op.Job{Code: op.Prune}).Finish(e.onStrong(ctx))
 	})
 	e.upkeep.Every(time.Minute, "claim Redis", func(ctx context.Context) (time.Duration, error) {

@@ -166,23 +166,11 @@ func (r *runner) commit(ctx context.Context, tx *sql.Tx, changes cell.Sorted, no
 		return tx.Commit(ctx, next) // its position is the log's
 	}
 	next.Position.Offset++
-	if err := tx.Record(ctx, next.Position.Offset, next.Commit, listedNames(changes)); err != nil {
-		return err
-	}
+	tx.Record(next.Position.Offset, next.Commit)
 	if err := tx.Commit(ctx, next); !errors.Is(err, sql.ErrUnknown) {
 		return err
 	}
 	return r.settle(ctx, next)
-}
-
-// listedNames is a transaction's entry in the feed: a cell.List of the names that it changed, but for ids and the like.
-func listedNames(changes cell.Sorted) (names cell.List) {
-	for c := range changes.All() {
-		if cell.Family(c.Name[0]).Listed() {
-			names = names.Append(c.Name, nil)
-		}
-	}
-	return names
 }
 
 // settle finds out whether a commit whose reply was lost has happened.

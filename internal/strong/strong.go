@@ -4,7 +4,7 @@
 //
 // Every transaction locks the same row, its space's head. That puts the groups
 // of all nodes in one order, as one ledger would: there are no deadlocks, keys
-// that do not exist yet are covered, and the feed is in the order of the commits.
+// that do not exist yet are covered, and no transaction overtakes one that commits late.
 package strong
 
 import (

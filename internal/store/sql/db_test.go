@@ -42,7 +42,7 @@ func TestAMigrationThatWasCutShortIsFinished(t *testing.T) {
 		f.open()
 		for _, unrecorded := range []string{"version_id > 0", "TRUE"} {
 			f.exec("DROP VIEW reckon_counters", "DELETE FROM reckon_schema WHERE "+unrecorded,
-				"DROP TABLE reckon_nodes"+f.pick("", ", reckon_instance, reckon_heads, reckon_cells, reckon_changes"))
+				"DROP TABLE reckon_nodes"+f.pick("", ", reckon_instance, reckon_heads, reckon_cells, reckon_commits"))
 			check(f, f.open().Announce(f.Context(), sql.Node{ID: "a"}))
 		}
 	})

@@ -180,8 +180,8 @@ func (f fixture) wantValue(db *sql.DB, space sql.Space, want string) {
 	}
 }
 
-// increment adds one to two cells, and records that in the feed. Both cells, the
-// head's offset and the feed's last sequence thus always agree.
+// increment adds one to two cells, and records the commit. Both cells, the
+// head's offset and the last recorded sequence thus always agree.
 func (f fixture) increment(db *sql.DB) error {
 	ctx := f.Context()
 	tx, err := db.Lock(ctx, sql.Strong)
@@ -195,10 +195,9 @@ func (f fixture) increment(db *sql.DB) error {
 	}
 	count, _ := strconv.Atoi(string(found.Values[0]))
 	value, next := strconv.Itoa(count+1), after(tx.Head)
-	return errors.Join(
-		tx.Write(ctx, cells("ca", value, "cz", value)),
-		tx.Record(ctx, next.Position.Offset, next.Commit, []byte(value)),
-		tx.Commit(ctx, next))
+	err = tx.Write(ctx, cells("ca", value, "cz", value))
+	tx.Record(next.Position.Offset, next.Commit)
+	return errors.Join(err, tx.Commit(ctx, next))
 }
 
 func after(head sql.Head) sql.Head {

@@ -3,7 +3,6 @@
 package sql_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"math"
@@ -25,7 +24,7 @@ func (f fixture) prepare(db *sql.DB, commit uint64, value string) (*sql.Tx, sql.
 	next := after(tx.Head)
 	next.Commit = commit
 	check(f, tx.Write(f.Context(), cells("ca", value)))
-	check(f, tx.Record(f.Context(), next.Position.Offset, commit, nil))
+	tx.Record(next.Position.Offset, commit)
 	return tx, next
 }
 
@@ -98,7 +97,7 @@ func TestAFailureBeforeTheCommitIsNotUnknown(t *testing.T) {
 		for cause, commit := range map[string]func(*sql.Tx, sql.Head) error{
 			"a cancelled context": func(tx *sql.Tx, next sql.Head) error { return tx.Commit(cancelled, next) },
 			"a refused statement": func(tx *sql.Tx, next sql.Head) error {
-				check(f, tx.Record(f.Context(), 1, 7, nil))
+				tx.Record(1, 7)
 				return tx.Commit(f.Context(), next)
 			},
 		} {
@@ -190,18 +189,16 @@ func TestAWaitForALockEndsWithItsContext(t *testing.T) {
 	})
 }
 
-func TestTheFeedMissesNoTransactionThatCommitsLate(t *testing.T) {
+// The mirror's outbox is written under this lock, so no reader of it can pass over a change that commits late.
+func TestNoTransactionOvertakesOneThatCommitsLate(t *testing.T) {
 	onEach(t, func(f fixture) {
 		const writers, each = 4, 25
-		reader := f.open()
-		// This one takes its sequence first, and commits after the others have begun.
-		late, next := f.prepare(reader, 7, "1")
-		_, err := late.Read(f.Context(), names("ca"))
-		check(f, err)
+		db := f.open()
 		var nodes []*sql.DB
 		for range writers {
 			nodes = append(nodes, f.openAsIs())
 		}
+		late, next := f.prepare(db, 7, "1")
 		wait := together(writers, func(i int) (err error) {
 			for n := 0; n < each && err == nil; n++ {
 				err = f.increment(nodes[i])
@@ -209,57 +206,29 @@ func TestTheFeedMissesNoTransactionThatCommitsLate(t *testing.T) {
 			return err
 		})
 		time.Sleep(200 * time.Millisecond)
-		if early, err := reader.Changes(f.Context(), 0, 10); err != nil || len(early) > 0 {
-			f.Fatalf("before the first commit, the feed holds %v, %v", early, err)
-		}
+		f.wantValue(db, sql.Strong, "")
 		check(f, late.Commit(f.Context(), next))
-
-		var seen int64
-		eventually(f, "the feed has shown every change", func() bool {
-			changes, err := reader.Changes(f.Context(), seen, 7)
-			check(f, err)
-			for _, change := range changes {
-				if seen++; change.Sequence != seen || seen > 1 && string(change.Changed) != strconv.FormatInt(seen, 10) {
-					f.Fatalf("change %d is %+v", seen, change)
-				}
-			}
-			return seen == 1+writers*each
-		})
 		check(f, wait())
+		f.wantValue(db, sql.Strong, strconv.Itoa(1+writers*each))
 	})
 }
 
-func TestARecordMayBeLongerThanARequest(t *testing.T) {
-	onEach(t, func(f fixture) {
-		ctx, db := f.Context(), f.open()
-		long := bytes.Repeat([]byte("\x00'\x00"), 3<<20) // twice that once it is escaped
-		tx := f.lock(db, sql.Strong)
-		next := after(tx.Head)
-		check(f, errors.Join(tx.Record(ctx, 1, next.Commit, long), tx.Commit(ctx, next), f.increment(db), f.increment(db)))
-		f.wantSettled(db, next, true)
-		got, err := db.Changes(ctx, 0, 2)
-		if err != nil || len(got) != 2 || !bytes.Equal(got[0].Changed, long) || got[1].Sequence != 2 {
-			f.Errorf("got %d changes or a damaged one, %v", len(got), err)
-		}
-	})
-}
-
-func TestTrimmingDropsOnlyOldChanges(t *testing.T) {
+func TestTrimmingDropsOnlyOldCommits(t *testing.T) {
 	onEach(t, func(f fixture) {
 		ctx, db := f.Context(), f.open()
 		tx := f.lock(db, sql.Strong)
-		for range 1300 {
-			tx.Head = after(tx.Head)
-			check(f, tx.Record(ctx, tx.Head.Position.Offset, tx.Head.Commit, nil))
+		for sequence := range int64(1300) {
+			tx.Head.Position.Offset = sequence + 1
+			tx.Record(sequence+1, 7)
 		}
 		check(f, tx.Commit(ctx, tx.Head))
-		f.exec("UPDATE reckon_changes SET written_ms = written_ms - 7200000 WHERE sequence <= 1200")
-		check(f, db.TrimChanges(ctx, time.Hour))
-		if left, err := db.Changes(ctx, 0, 2000); err != nil || len(left) != 100 || left[0].Sequence != 1201 {
-			f.Errorf("%d changes are left, %v", len(left), err)
+		f.exec("UPDATE reckon_commits SET written_ms = written_ms - 7200000 WHERE sequence <= 1200")
+		check(f, db.TrimCommits(ctx, time.Hour))
+		if committed, err := db.Settle(ctx, 1201, 7); err != nil || !committed {
+			f.Errorf("the oldest commit that is kept was settled as %t, %v", committed, err)
 		}
-		if committed, err := db.Settle(ctx, 5, 7); err == nil {
-			f.Errorf("a trimmed change was settled as %t", committed)
+		if committed, err := db.Settle(ctx, 1200, 7); err == nil {
+			f.Errorf("a trimmed commit was settled as %t", committed)
 		}
 	})
 }

@@ -31,13 +31,10 @@ CREATE TABLE IF NOT EXISTS reckon_cells (
     PRIMARY KEY (space, name)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
-CREATE TABLE IF NOT EXISTS reckon_changes (
-    sequence   BIGINT NOT NULL,
-    part       INT NOT NULL,
+CREATE TABLE IF NOT EXISTS reckon_commits (
+    sequence   BIGINT PRIMARY KEY,
     commit_id  BIGINT NOT NULL,
-    changed    LONGBLOB NOT NULL,
-    written_ms BIGINT NOT NULL,
-    PRIMARY KEY (sequence, part)
+    written_ms BIGINT NOT NULL
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS reckon_nodes (

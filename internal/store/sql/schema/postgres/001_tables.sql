@@ -30,13 +30,10 @@ CREATE TABLE reckon_cells (
     PRIMARY KEY (space, name)
 ) WITH (fillfactor = 70);
 
-CREATE TABLE reckon_changes (
-    sequence   bigint NOT NULL,
-    part       integer NOT NULL,
+CREATE TABLE reckon_commits (
+    sequence   bigint PRIMARY KEY,
     commit_id  bigint NOT NULL,
-    changed    bytea NOT NULL,
-    written_ms bigint NOT NULL,
-    PRIMARY KEY (sequence, part)
+    written_ms bigint NOT NULL
 );
 
 CREATE TABLE reckon_nodes (
