@@ -67,7 +67,7 @@ type faults struct {
 	stalled bool
 	// markless answers for every name but the marks.
 	markless bool
-	delay   time.Duration
+	delay    time.Duration
 }
 
 // A ledger is one partition: its log, and the cells as far as that has been applied.
