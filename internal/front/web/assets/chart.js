@@ -31,7 +31,7 @@ function chart(label, signal, format, { series, scales, x }) {
       cursor: { y: false, drag: { x: false, y: false } },
       scales: { ...scales, y: { range: (_, min, max) => [Math.min(min, 0), max > 0 ? max * 1.15 : 1] } },
       axes: [
-        { ...axis, size: 30, space: 95, ...x },
+        { ...axis, size: 32, gap: 10, space: 95, ...x },
         { ...axis, size: 62, space: 48, grid: { stroke: colour("line"), width: 1 }, values: (_, ticks) => ticks.map(format) },
       ],
     },
