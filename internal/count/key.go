@@ -90,6 +90,9 @@ func (s *Step) save(k *key) {
 
 // remove deletes a key that exists. Its other cells are swept later.
 func (s *Step) remove(k *key) {
+	if k.expired(s.now) {
+		s.noteExpired(k)
+	}
 	s.setExpiry(k, 0)
 	if k.incarnation != 0 {
 		s.fileOrphans(k.incarnation, owner{k.text(), spot{kind: k.kind}})
@@ -120,6 +123,9 @@ func (s *Step) delete(k *key, o *op.Op) *op.Error {
 		o.Found = k.exists()
 	} else {
 		o.Prior, o.Found = s.read(k, at)
+	}
+	if o.Found && o.Kind == op.MemberSet {
+		s.noteWithdrawn(k, at.name)
 	}
 	switch o.Changed = o.Found; {
 	case !o.Found:

@@ -54,6 +54,9 @@ const (
 	lapsingNote    lapsingSort = 'n' // id
 	lapsingSlot    lapsingSort = 's' // slot
 	lapsingView    lapsingSort = 'v' // subject, visitor's hash, window number
+
+	lapsingExpired   lapsingSort = 'e' // key length, key, a mirror's name
+	lapsingWithdrawn lapsingSort = 'w' // key length, key, member's hash
 )
 
 const (

@@ -65,7 +65,8 @@ const (
 	// Slotted says that ID is a slot's name and then a sequence number, in 8
 	// bytes, big-endian. A slot remembers only its latest request.
 	Slotted
-	// Lower lets Baseline and Load take back some of what an earlier one brought.
+	// Lower lets Baseline and Load take back some of what an earlier one brought,
+	// and Repost show a total that an expiry has lowered.
 	Lower
 )
 

@@ -115,4 +115,6 @@ type Total struct {
 	Imported int64
 	// Misfit says that the key holds a kind of thing that the mirror cannot take a number from.
 	Misfit bool
+	// Expired says that the key has expired since its row was last settled, so Value lacks what it had counted.
+	Expired bool
 }

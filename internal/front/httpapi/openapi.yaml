@@ -486,7 +486,7 @@ paths:
       operationId: exportCSV
       summary: Give the totals as CSV
       description: >-
-        The columns are `key`, `field`, `value` and `kind`. No cell is a formula.
+        The columns are `key`, `field`, `value`, `kind` and an empty one whose heading names the server. No cell is a formula.
       parameters:
         - name: prefix
           in: query
