@@ -2,6 +2,7 @@ package clustered
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/reckon/reckon/internal/op"
@@ -59,7 +60,9 @@ func (e *engine) processes(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// checkIn stops the node if the rules have changed while it was frozen or cut off.
+var errOtherCluster = errors.New("the database now belongs to another cluster: check its address, and restart this node")
+
+// checkIn stops the node if the rules or the whole cluster have been replaced while it was frozen or cut off.
 func (e *engine) checkIn(ctx context.Context) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, missedAfter)
 	defer cancel()
@@ -67,13 +70,20 @@ func (e *engine) checkIn(ctx context.Context) (time.Duration, error) {
 	switch {
 	case err != nil:
 		return announceInterval, err
+	case exists && instance.ID != e.instance.ID:
+		return time.Hour, e.retire(errOtherCluster)
 	case exists && instance.RulesVersion != e.instance.RulesVersion:
-		e.refusal.Store(op.Outage(sql.ErrOtherRules))
-		e.relay.Refuse(op.Outage(sql.ErrOtherRules))
-		e.workers.Stop()
-		return time.Hour, sql.ErrOtherRules
+		return time.Hour, e.retire(sql.ErrOtherRules)
 	}
 	return announceInterval, e.announce(ctx)
+}
+
+// retire stops the workers and refuses all further requests. It returns the cause.
+func (e *engine) retire(cause error) error {
+	e.refusal.Store(op.Outage(cause))
+	e.relay.Refuse(op.Outage(cause))
+	e.workers.Stop()
+	return cause
 }
 
 // leave spares the next change of rules the wait until this process is missed.

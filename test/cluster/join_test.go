@@ -34,6 +34,19 @@ func TestAWrongAddressIsAnErrorAndNotAnEmptyStore(t *testing.T) {
 	mustSay(t, err, "missing: --kafka, --redis")
 }
 
+func TestANodeStopsWhenItsDatabaseBecomesAnotherClusters(t *testing.T) {
+	t.Parallel()
+	c := site.Cluster(t, 1, harness.Options{})
+	expect(t, c.Nodes[0], "INCR stock", "1")
+	execute(t, c, "UPDATE reckon_instance SET id = 'another'", "DELETE FROM reckon_cells")
+	eventually(t, func() error {
+		if reply, err := ask(c.Nodes[0], "GET stock"); err == nil || !strings.Contains(err.Error(), "another cluster") {
+			return fmt.Errorf("GET gives %s (error: %v)", reply, err) //nolint:errorlint // it may be nil
+		}
+		return nil
+	})
+}
+
 func TestOnlyStrongKeysNeedNeitherLogNorCache(t *testing.T) {
 	t.Parallel()
 	c := site.Cluster(t, 1, harness.Options{})
