@@ -15,9 +15,16 @@ import (
 func (r rows) cluster(c *node.ClusterStatus) {
 	r.row("cluster", "%s", printable(c.ID))
 	r.row("processes", "%s (this is %s)", printable(strings.Join(c.Processes, ", ")), printable(c.Process))
-	r.server("kafka", c.Kafka, "up, and set up to keep acknowledged writes")
+	const durable, unused = "up, and set up to keep acknowledged writes", "not used, since every key is strong"
+	if len(c.Partitions) == 0 {
+		r.row("kafka", unused)
+		r.row("redis", unused)
+		r.server("sql", c.SQL, durable)
+		return
+	}
+	r.server("kafka", c.Kafka, durable)
 	r.server("redis", c.Redis, "up")
-	r.server("sql", c.SQL, "up, and set up to keep acknowledged writes")
+	r.server("sql", c.SQL, durable)
 
 	table := tabwriter.NewWriter(r, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\npartition\towner\tlag\tnot in SQL\tcheckpoint\tset aside\t")

@@ -12,7 +12,9 @@ func (e *engine) Status() node.Status {
 	seen, relayed := e.seen.Load(), e.relay.Stats()
 	cluster := seen.ClusterStatus
 	cluster.Redis.Hits, cluster.SQL.Hits = int64(e.tiers.fromRedis.Load()), int64(e.tiers.fromSQL.Load())
-	cluster.Partitions = slices.Clone(cluster.Partitions)
+	if cluster.Partitions = slices.Clone(cluster.Partitions); !e.relaying {
+		cluster.Partitions = cluster.Partitions[:0] // none is in use, and neither Kafka nor Redis has been asked
+	}
 	status := node.Status{Keys: seen.keys, MemoryBytes: relayed.MemoryBytes, MemoryLimitBytes: e.options.MaxMemory}
 	status.Cluster, status.Relay = &cluster, &node.RelayStatus{
 		Unsent: int64(relayed.Unsent), OldestUnsentMillis: relayed.OldestUnsent.Milliseconds(), Unapplied: int64(relayed.Unapplied),

@@ -56,6 +56,9 @@ func TestOnlyStrongKeysNeedNeitherLogNorCache(t *testing.T) {
 	c.Cache.Kill()
 	expect(t, c.Nodes[0], "INCR a", "1")
 	awaitStored(t, c, "a", 1)
+	if out, err := run(t, "status", "--server", c.Nodes[0].URL()); strings.Count(out, "not used") != 2 {
+		t.Errorf("the status vouches for servers that it has not asked (error: %v):\n%s", err, out)
+	}
 }
 
 func TestANodeWithNoConfigTakesTheClusters(t *testing.T) {
