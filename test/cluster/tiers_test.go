@@ -103,9 +103,9 @@ func TestKeysInMemoryGoOnCountingWithoutTheDatabase(t *testing.T) {
 	direct, link := c.SQL, harness.NewProxy(t, site.Database.Addr)
 	c.SQL = through(link, site.Database.Addr, c.SQL)
 	must(t, c.AddNodes(1, as("all")))
-	must(t, c.AddNodes(1, as("node")))
-	a, b := c.Nodes[0], c.Nodes[1]
-	for _, node := range c.Nodes {
+	must(t, c.AddNodes(2, as("node")))
+	a, b, idle := c.Nodes[0], c.Nodes[1], c.Nodes[2]
+	for _, node := range c.Nodes[:2] {
 		_, err := ask(node, "INCR orders:1")
 		must(t, err)
 	}
@@ -115,6 +115,7 @@ func TestKeysInMemoryGoOnCountingWithoutTheDatabase(t *testing.T) {
 	link.Cut()
 	expect(t, a, "INCR orders:1", "3")
 	await(t, b, "GET orders:1", "3")
+	await(t, idle, "GET orders:1", "3") // Redis knows nothing of its mark
 	for _, command := range []string{"GET orders:cold", "GET stock", "INCR stock"} {
 		_, err := ask(a, command)
 		mustSay(t, err, "UNAVAILABLE")
