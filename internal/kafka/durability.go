@@ -8,6 +8,9 @@ import (
 	"strconv"
 )
 
+// leastMessageBytes is the largest record, with room for its framing.
+const leastMessageBytes = MaxRecordBytes + 4<<10
+
 // safeSettings are what Create sets and Durability asks for, whatever the number of brokers.
 var safeSettings = []struct{ name, value, otherwise string }{
 	{"unclean.leader.election.enable", "false", "a replica that lacks acknowledged writes can become the leader"},
@@ -54,6 +57,9 @@ func weaknesses(topic string, replicas int, settings map[string]string) (problem
 	if inSync, _ := strconv.Atoi(settings["min.insync.replicas"]); replicas > 1 && inSync < wantedInSync {
 		report("has min.insync.replicas=%d, so a write can be acknowledged by one broker alone: set min.insync.replicas=%d",
 			inSync, wantedInSync)
+	}
+	if limit, err := strconv.Atoi(settings["max.message.bytes"]); err == nil && limit < leastMessageBytes {
+		report("has max.message.bytes=%d, so a large batch is never taken, nor any behind it: set max.message.bytes=%d", limit, maxMessageBytes)
 	}
 	for _, s := range safeSettings {
 		if value := settings[s.name]; value != s.value {

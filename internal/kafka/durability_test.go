@@ -25,6 +25,16 @@ func TestWeaknessesByNumberOfReplicas(t *testing.T) {
 	}
 }
 
+func TestATopicThatRefusesLargeBatchesIsAWeakness(t *testing.T) {
+	settings := map[string]string{"min.insync.replicas": "2", "max.message.bytes": "262144"}
+	for _, s := range safeSettings {
+		settings[s.name] = s.value
+	}
+	wantProblems(t, weaknesses("t", 3, settings), "set max.message.bytes=1048588")
+	settings["max.message.bytes"] = "1000000"
+	wantProblems(t, weaknesses("t", 3, settings))
+}
+
 func wantProblems(t *testing.T, problems []string, endings ...string) {
 	t.Helper()
 	if len(problems) != len(endings) {
