@@ -21,7 +21,8 @@ func Digest(o *op.Op) {
 	case o.Code == op.View && len(o.Visitor) > 0:
 		id := visitorOf(o)
 		digest := binary.LittleEndian.AppendUint64(make([]byte, 0, hashBytes+len(id)), sketch.Hash(o.Visitor))
-		o.Visitor, o.Flags = append(digest, id[:]...), o.Flags|op.Digested
+		digest = append(digest, id[:]...)
+		o.Visitor, o.Flags = digest, o.Flags|op.Digested
 	case o.Code == op.Insert && o.Kind == op.Sketch:
 		o.Field, o.Flags = binary.LittleEndian.AppendUint64(nil, sketch.Hash(o.Field)), o.Flags|op.Digested
 	}
