@@ -2,6 +2,9 @@ package relay
 
 import (
 	"context"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
@@ -94,6 +97,7 @@ func (own *ownOps) eachProbe(rule *config.Rule, visit func(op.Op, *batch)) {
 // just the cells that the probes read. Those have been checked and have their rules.
 func Resolve(ctx context.Context, upstream Upstream, partition int, rules *config.Config, read *wire.Read, probes []wire.Probe) (wire.Cells, error) {
 	r := resolver{draft: draft.New(rules), read: read, probes: probes}
+	r.findFollowed()
 	base, position := &draft.Base{}, read.Floor
 	for round := range maxRounds {
 		used, whole := r.rehearse(base)
@@ -132,8 +136,19 @@ type resolver struct {
 	draft  *draft.Draft
 	read   *wire.Read
 	probes []wire.Probe
+	// followed marks the probes that have a later one on their key. Only their changes need keeping.
+	followed []bool
 	// wants only grows. Some of it was wanted on a wrong guess, and may be another key's.
 	wants draft.Wants
+}
+
+func (r *resolver) findFollowed() {
+	r.followed = make([]bool, len(r.probes))
+	seen := make(map[uint64]bool, len(r.probes))
+	for i := range slices.Backward(r.probes) {
+		hash := xxhash.Sum64(r.probes[i].Key)
+		r.followed[i], seen[hash] = seen[hash], true
+	}
 }
 
 // rehearse runs the probes as their relay will, each key on a sheet of its own.
@@ -155,6 +170,7 @@ func (r *resolver) rehearse(base *draft.Base) (used *draft.Wants, whole bool) {
 
 	r.draft.Record(used)
 	sheets, unit := map[string]*draft.Sheet{}, make([]op.Op, 1)
+	unchanged := &draft.Sheet{Base: base}
 	var bare config.Rule
 	for i := range r.probes {
 		probe := &r.probes[i]
@@ -162,7 +178,9 @@ func (r *resolver) rehearse(base *draft.Base) (used *draft.Wants, whole bool) {
 			continue
 		}
 		sheet := sheets[string(probe.Key)]
-		if sheet == nil {
+		if sheet == nil && !r.followed[i] {
+			sheet = unchanged
+		} else if sheet == nil {
 			sheet = &draft.Sheet{Base: base}
 			sheets[string(probe.Key)] = sheet
 		}
@@ -170,7 +188,9 @@ func (r *resolver) rehearse(base *draft.Base) (used *draft.Wants, whole bool) {
 			draft.Strip(&unit[0], &bare)
 		}
 		whole = r.draft.Try(sheet, &r.wants, unit, r.read.Now) && whole
-		r.draft.Keep()
+		if r.followed[i] {
+			r.draft.Keep()
+		}
 	}
 	return used, whole
 }

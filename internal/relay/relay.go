@@ -136,6 +136,9 @@ func (r *Relay) Do(ctx context.Context, ops []*op.Op) {
 		visits := make([]visit, len(r.partitions))
 		for _, o := range ops {
 			v := &visits[r.partitionOf(o).number]
+			if v.todo == nil {
+				v.todo = make([]*op.Op, 0, len(ops)/len(visits)+1)
+			}
 			v.todo = append(v.todo, o)
 		}
 		ops = r.attend(ctx, visits)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/draft"
 	"github.com/reckon/reckon/internal/op"
@@ -108,17 +110,18 @@ type source struct {
 // advance runs those of a visit's ops that a source has the cells for.
 func (p *partition) advance(v *visit, from *source) {
 	now, left := p.relay.options.Now(), v.todo[:0]
-	var blocked map[string]bool
-	for _, o := range v.todo {
-		if blocked[string(o.Key)] {
+	// Keys are told apart by their hashes. An op that is mistaken for one on a blocked key only waits with it.
+	var blocked map[uint64]bool
+	for i, o := range v.todo {
+		if blocked != nil && blocked[xxhash.Sum64(o.Key)] {
 			p.rehearse(o, from, now)
 		} else if p.run(v, o, from, now) {
 			continue
 		}
 		if blocked == nil {
-			blocked = map[string]bool{}
+			blocked = make(map[uint64]bool, len(v.todo)-i)
 		}
-		blocked[string(o.Key)], left = true, append(left, o)
+		blocked[xxhash.Sum64(o.Key)], left = true, append(left, o)
 	}
 	if v.todo = left; len(left) == 0 && v.viewed != nil && !isClosed(v.viewed) {
 		close(v.viewed)
@@ -211,6 +214,10 @@ func (p *partition) admit(o *op.Op, decide bool, now time.Time) *op.Error {
 
 // try runs an op on its key's view without changing that, and reports whether there was one that would do.
 func (p *partition) try(o *op.Op, from *source, now time.Time) bool {
+	// A server works out what an op needs. Before the first fetch there is only that to learn, and which own writes are needy.
+	if from.fetch != nil && from.fetch.at.IsZero() && p.relay.options.Server != nil && p.outbox.byKey[string(o.Key)] == nil {
+		return false
+	}
 	var v *view
 	if o.Code.HasKey() {
 		v = p.views.get(o.Key)

@@ -90,7 +90,10 @@ func (l *lanes) Do(ctx context.Context, ops []op.Op) {
 		op.Refuse(ops, refusal)
 		return
 	}
-	l.wanted.Raise()
+	if ctx.Done() == nil {
+		<-c.done // which is cheaper than a select
+		return
+	}
 	select {
 	case <-c.done:
 	case <-ctx.Done():
@@ -112,7 +115,10 @@ func (l *lanes) enqueue(c *call) *op.Error {
 	case l.waitingOps > maxWaitingOps:
 		return op.Errorf(op.Full, "over %d ops are already waiting for the server", maxWaitingOps)
 	}
-	l.waiting, l.waitingOps = append(l.waiting, c), l.waitingOps+c.count
+	// A lane takes all that wait, or else wakes another.
+	if l.waiting, l.waitingOps = append(l.waiting, c), l.waitingOps+c.count; len(l.waiting) == 1 {
+		l.wanted.Raise()
+	}
 	return nil
 }
 
