@@ -1,7 +1,6 @@
 package clustered
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/reckon/reckon/internal/node"
@@ -35,9 +34,9 @@ func (e *engine) Status() node.Status {
 	for partition, problem := range problems {
 		cluster.Partitions[partition].Problem = problem
 	}
-	// An outage of a shared server leaves the node ready: every node would fail
-	// the check at once, and take with it all that still works.
-	if problem := cmp.Or(e.refusal.Load(), relayed.Problem); problem != nil {
+	// An outage of a shared server leaves the node ready, even once it has filled the
+	// buffer: every node would fail the check at once, and take with it all that still works.
+	if problem := e.refusal.Load(); problem != nil {
 		status.Problem = problem.Detail
 	}
 	return status

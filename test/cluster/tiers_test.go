@@ -3,6 +3,8 @@
 package cluster
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,6 +88,29 @@ func TestWithoutAWorkerNothingIsGuessed(t *testing.T) {
 
 	wake(t, worker)
 	await(t, node, "GET orders:1", "3")
+}
+
+func TestANodeWithAFullBufferStaysReadyForStrongKeys(t *testing.T) {
+	c, worker := apart(t, 0)
+	small := as("node")
+	small.Flags = append(small.Flags, "--max-memory", "64MiB")
+	must(t, c.AddNodes(1, small))
+	freeze(t, worker)
+	node, padding, keys := c.Nodes[1], strings.Repeat("x", 400), 0
+	eventually(t, func() error {
+		adds := make([]string, 5000)
+		for i := range adds {
+			keys++
+			adds[i] = fmt.Sprintf(`{"op":"add","key":"views:%s%d"}`, padding, keys)
+		}
+		if _, reply := call(t, node, "/v1/batch", `{"ops":[`+strings.Join(adds, ",")+"]}"); !strings.Contains(reply, "the buffer is full") {
+			return fmt.Errorf("the buffer is not full after %d keys", keys)
+		}
+		return nil
+	})
+	expectHTTP(t, node, "/readyz", "", 200, "")
+	expect(t, node, "INCR stock", "1")
+	wake(t, worker)
 }
 
 func TestCountingGoesOnWithoutRedis(t *testing.T) {
