@@ -24,6 +24,12 @@ func (s *Step) runImport(k *key, o *op.Op) *op.Error {
 	if o.Code == op.Load || o.Code == op.TryLoad {
 		return s.load(k, o)
 	}
+	if o.Found = s.spares(k, o); o.Found {
+		return nil
+	}
+	if o.Flags.Has(op.IfAbsent) && !k.exists() {
+		defer s.noteLoader(k, o)
+	}
 	if err := k.expect(o.Kind); err != nil {
 		return err
 	}

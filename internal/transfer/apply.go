@@ -133,10 +133,10 @@ func tallyOf(ops []op.Op, lines []int64) (t Tally, _ *op.Error) {
 			}
 		case o.Changed:
 			t.Changed++
+		case o.Found && o.Flags.Has(op.IfAbsent):
+			t.Own++
 		case !o.Found || len(o.Visitor) == 0 && o.Prior <= o.Amount:
 			t.Unchanged++
-		case o.Flags.Has(op.IfAbsent):
-			t.Own++
 		default:
 			t.Lower++
 		}

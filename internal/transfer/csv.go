@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type layout struct {
 	key, field, value, kind int
 	// offset is where the header starts.
 	offset int
+	// export is set if reckon made the file.
+	export *exportHead
 }
 
 // findHeader looks for the first line that names the columns key and value, with any of the usual separators.
@@ -56,7 +59,9 @@ func findHeader(start []byte) (layout, error) {
 }
 
 func (l *layout) name(names []string) (found bool, _ error) {
+	l.export = nil
 	for i, name := range names {
+		l.export = cmp.Or(l.export, headIn(name))
 		names[i] = strings.ToLower(strings.TrimSpace(name))
 	}
 	l.columns, l.key, l.value = len(names), slices.Index(names, "key"), slices.Index(names, "value")
@@ -68,6 +73,9 @@ func (l *layout) name(names []string) (found bool, _ error) {
 		if i >= 0 && slices.Contains(names[i+1:], names[i]) {
 			return true, &BadRow{Where: fmt.Sprintf("line %d", l.line), Why: "the header has two columns named " + names[i]}
 		}
+	}
+	if l.export != nil && l.export.check() != nil {
+		return true, &BadRow{Where: fmt.Sprintf("line %d", l.line), Why: "the heading that starts with " + headingStart + "has been edited"}
 	}
 	return true, nil
 }
@@ -87,6 +95,7 @@ func readCSV(text io.Reader, start []byte, in *Intake) error {
 	if _, err := io.CopyN(io.Discard, text, int64(l.offset)); err != nil {
 		return err
 	}
+	in.export = l.export
 	in.RefuseRepeats()
 	limited := &io.LimitedReader{R: text}
 	rows, parser := newCSVReader(limited, l.comma), csvParser{layout: l, in: in}

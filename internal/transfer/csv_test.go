@@ -107,13 +107,34 @@ func TestCSVHasNoFormulasAndImportsBack(t *testing.T) {
 	for i, key := range awkwardKeys {
 		to.expect(key, int64(i-3))
 	}
-	if to.expect("hash", 300); csvOf(to) != text {
+	rowsOf := func(text string) string { return text[strings.Index(text, "\n"):] }
+	if to.expect("hash", 300); rowsOf(csvOf(to)) != rowsOf(text) {
 		t.Error("the second export differs")
 	}
 
 	from.must(op.Op{Code: op.Insert, Kind: op.MemberSet, Key: []byte("likes"), Field: []byte("u1")})
-	if text = csvOf(from); !strings.Contains(text, "\nlikes,,1,set\n") || to.mustImport(text).Skipped != 1 {
+	if text = csvOf(from); !strings.Contains(text, "\nlikes,,1,set,\n") || to.mustImport(text).Skipped != 1 {
 		t.Error("a set must show its size, and be skipped")
+	}
+}
+
+func TestCSVDoesNotDoubleTheCountsThatItCameFrom(t *testing.T) {
+	s := newSite(t, &clock{})
+	s.must(add("kept", 7))
+	for _, field := range []string{"a", "b"} {
+		s.must(op.Op{Code: op.Add, Kind: op.Hash, Key: []byte("lost"), Field: []byte(field), Amount: 2})
+	}
+	var out strings.Builder
+	check(t, ExportCSV(t.Context(), s, &out, ""))
+	s.must(op.Op{Code: op.Delete, Key: []byte("lost")})
+	if summary := s.mustImport(out.String()); summary.Own != 1 || summary.Changed != 2 {
+		t.Errorf("got %+v", summary)
+	}
+	s.mustImport(strings.ReplaceAll(out.String(), ",", ";")) // as a spreadsheet may save it
+	s.expect("kept", 7)
+	s.expect("lost", 2)
+	if _, err := s.tryImport(Importer{}, "key,value,reckon_export x\nkept,7"); !strings.Contains(fmt.Sprint(err), "has been edited") {
+		t.Errorf("got %v", err)
 	}
 }
 

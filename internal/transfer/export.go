@@ -7,7 +7,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -86,15 +85,12 @@ type exporter struct {
 // ExportJSONL writes all that is kept of the keys with a prefix. The node must
 // just have checkpointed, or the newest holds, ids and repeat windows are left out.
 func ExportJSONL(ctx context.Context, node Node, out io.Writer, prefix string) error {
-	lineage, refusal := readLineage(ctx, node)
-	if refusal == nil {
-		lineage, refusal = extendLineage(ctx, node, lineage, nil)
-	}
-	if refusal != nil {
-		return refusal
+	head, err := newExportHead(ctx, node, prefix)
+	if err != nil {
+		return err
 	}
 	e := exporter{node: node, out: bufio.NewWriterSize(out, outputBytes), heldAt: map[string]int64{}}
-	if err := e.write(exportHead{exportVersion, time.Now().UnixMilli(), prefix, lineage}); err != nil {
+	if err := e.write(head); err != nil {
 		return err
 	}
 	keys := op.Op{Code: op.DumpKeys, Key: []byte(prefix), Amount: pageKeys}

@@ -4,20 +4,44 @@ import (
 	"bufio"
 	"context"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/reckon/reckon/internal/op"
 )
 
+const headingStart = "reckon_export "
+
+// heading is the head as the name of an empty column, which survives a spreadsheet's sorting and filtering.
+func (h *exportHead) heading() string {
+	return fmt.Sprintf("%s%d %s", headingStart, h.ExportedAt, strings.Join(h.Sources, " "))
+}
+
+// headIn returns nil for the name of any other column.
+func headIn(heading string) *exportHead {
+	rest, found := strings.CutPrefix(strings.TrimSpace(heading), headingStart)
+	if !found {
+		return nil
+	}
+	at, sources, _ := strings.Cut(rest, " ")
+	exportedAt, _ := strconv.ParseInt(at, 10, 64) // check refuses 0
+	return &exportHead{Version: exportVersion, ExportedAt: exportedAt, Sources: strings.Fields(sources)}
+}
+
 // ExportCSV writes a row for each counter and field with a prefix, and for each set and sketch one with its size.
 func ExportCSV(ctx context.Context, node Node, out io.Writer, prefix string) error {
+	head, err := newExportHead(ctx, node, prefix)
+	if err != nil {
+		return err
+	}
 	buffered := bufio.NewWriterSize(out, outputBytes)
 	// Without a byte order mark, Excel does not read the file as UTF-8.
-	_, _ = buffered.WriteString("\ufeffkey,field,value,kind\n") // a bufio.Writer gives its error again
+	_, _ = buffered.WriteString("\ufeffkey,field,value,kind," + head.heading() + "\n") // a bufio.Writer gives its error again
 	rows := csv.NewWriter(buffered)
 	write := func(key, field []byte, value int64, kind op.Kind) error {
-		return rows.Write([]string{guard(string(key)), guard(string(field)), strconv.FormatInt(value, 10), kind.String()})
+		return rows.Write([]string{guard(string(key)), guard(string(field)), strconv.FormatInt(value, 10), kind.String(), ""})
 	}
 	writeHash := func(first *op.Op) error {
 		writeFields := func(page *op.Listing) (err error) {
@@ -33,7 +57,7 @@ func ExportCSV(ctx context.Context, node Node, out io.Writer, prefix string) err
 	}
 
 	var reads []op.Op
-	err := eachPageAhead(ctx, node, op.Op{Code: op.Scan, Key: []byte(prefix), Amount: pageKeys}, func(page *op.Listing) error {
+	err = eachPageAhead(ctx, node, op.Op{Code: op.Scan, Key: []byte(prefix), Amount: pageKeys}, func(page *op.Listing) error {
 		reads = reads[:0]
 		for _, key := range page.Entries {
 			if reads = append(reads, op.Op{Code: op.Count, Key: key.Name}); key.Holds == op.Hash {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reckon/reckon/internal/op"
 )
@@ -44,6 +45,18 @@ func extendLineage(ctx context.Context, node Node, lineage, sources []string) ([
 	ops := []op.Op{{Code: op.Note, ID: []byte(lineageNote), Visitor: []byte(strings.Join(lineage, " ")), Expiry: math.MaxInt64}}
 	node.Do(ctx, ops)
 	return lineage, ops[0].Err
+}
+
+// newExportHead describes an export that is about to be made.
+func newExportHead(ctx context.Context, node Node, prefix string) (*exportHead, error) {
+	lineage, refusal := readLineage(ctx, node)
+	if refusal == nil {
+		lineage, refusal = extendLineage(ctx, node, lineage, nil)
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	return &exportHead{exportVersion, time.Now().UnixMilli(), prefix, lineage}, nil
 }
 
 // joinLineage takes in an export's sources, and reports whether the server is one of them.
