@@ -9,5 +9,7 @@ import (
 )
 
 func TestClusterOnMySQL(t *testing.T) {
-	play(t, clusterMode(t, harness.StartMySQL, "resp3", "go handles", "http", "command line"))
+	site := siteOn(t, harness.StartMySQL)
+	play(t, clusterMode(site, "resp3", "go handles", "http", "command line"))
+	play(t, clusterRelayModes(site, takesTurns)...)
 }

@@ -17,19 +17,28 @@ import (
 )
 
 func TestClusterOnMariaDB(t *testing.T) {
-	play(t, clusterMode(t, harness.StartMariaDB, "http", "resp3", "go", "resp2"))
+	play(t, clusterMode(siteOn(t, harness.StartMariaDB), "http", "resp3", "go", "resp2"))
 }
 
 func TestClusterOnPostgres(t *testing.T) {
-	play(t, clusterMode(t, harness.StartPostgres, "go", "command line", "resp3", "http"))
+	site := siteOn(t, harness.StartPostgres)
+	play(t, clusterMode(site, "go", "command line", "resp3", "http"))
+	play(t, clusterRelayModes(site, samples)...)
 }
 
-func clusterMode(t *testing.T, startDatabase func(string, ...string) (*harness.Database, error), fronts ...string) mode {
-	site := harness.SiteFor(t, harness.KafkaOptions{}, startDatabase)
+func siteOn(t *testing.T, startDatabase func(string, ...string) (*harness.Database, error)) *harness.Site {
+	return harness.SiteFor(t, harness.KafkaOptions{}, startDatabase)
+}
+
+func clusterMode(site *harness.Site, fronts ...string) mode {
 	return mode{
-		name: "cluster", fronts: fronts, plays: []string{running, restart}, takesTurns: true,
-		deploy: func(t *testing.T) deployment { return &twoNodes{t: t, cluster: site.Cluster(t, 0, harness.Options{})} },
+		name: "cluster", fronts: fronts, plays: []string{running, restart}, pace: takesTurns, relayed: true,
+		deploy: func(t *testing.T) deployment { return newTwoNodes(t, site) },
 	}
+}
+
+func clusterRelayModes(site *harness.Site, pace pace) []mode {
+	return relayModes("cluster", func(t *testing.T) centre { return newTwoNodes(t, site) }, pace)
 }
 
 // twoNodes is a cluster of two servers, and a third node inside the test once a Go front is called.
@@ -42,13 +51,21 @@ type twoNodes struct {
 	calls   atomic.Int64
 }
 
+func newTwoNodes(t *testing.T, site *harness.Site) *twoNodes {
+	return &twoNodes{t: t, cluster: site.Cluster(t, 0, harness.Options{})}
+}
+
+func (c *twoNodes) urls() string {
+	return strings.Join(each(c.cluster.Nodes, (*harness.Server).URL), ",")
+}
+
 func (c *twoNodes) start(config string) {
 	c.config, c.cluster.Nodes, c.servers = config, nil, nil
 	must(c.t, c.cluster.AddNodes(2, harness.Options{Config: config}))
 	for _, node := range c.cluster.Nodes {
 		c.servers = append(c.servers, frontsOf(c.t, node))
 	}
-	if strings.Contains(c.t.Name(), "/go") {
+	if strings.Contains(c.t.Name(), "/cluster/go") {
 		c.join()
 	}
 }

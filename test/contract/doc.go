@@ -14,6 +14,7 @@
 //	together 50 add a 1 id=r# -> *             all at once; # is each one's number
 //	together 9 delete a -> 1x true or false    one of several replies, the first just once
 //	eventually get a -> 0                      until the reply is this one
+//	tally h 1 -> !wrong_kind or relayed ok     the second too, for a buffered key whose ledger is elsewhere
 //
 // Each file starts on an empty deployment whose keys all have one class. Before
 // its first call it may say:
@@ -35,5 +36,5 @@
 //	restart 15m                                step it while stopped
 //
 // A new call is a row in operands and a case in each front, or a row in lacks.
-// A new mode is a row in modes.
+// A new mode is a row in modes, or in relayModes if it stands before a centre.
 package contract

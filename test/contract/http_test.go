@@ -54,6 +54,9 @@ func (r reply) render(c call) string {
 	case "add":
 		return shown(r.Value)
 	case "view":
+		if r.Counted == nil {
+			return renderWords(shown(r.Value), "undecided")
+		}
 		return renderWords(shown(r.Value), shown(r.Counted))
 	case "members/add", "members/remove":
 		return renderWords(shown(r.Value), shown(r.Changed))

@@ -36,9 +36,21 @@ type mode struct {
 	fronts []string
 	plays  []string // directories of transcripts
 	deploy func(*testing.T) deployment
-	// takesTurns plays each case through just one of the fronts, for a mode that is slow to deploy.
-	takesTurns bool
+	pace   pace
+	// relayed says that buffered writes are answered before their ledger has seen them.
+	relayed bool
 }
+
+// A pace leaves out some ways of playing, for a mode that is slow to deploy.
+type pace int
+
+const (
+	everyFront pace = iota
+	// takesTurns plays each class of a transcript through just one of the fronts.
+	takesTurns
+	// samples is takesTurns for just one class of each transcript.
+	samples
+)
 
 // modes are those that need only Go.
 var modes = []mode{
@@ -64,11 +76,15 @@ type server struct {
 	process *harness.Server
 }
 
-func (s *server) start(config string) {
+func (s *server) start(config string) { s.serve(harness.Options{Config: config}) }
+
+func (s *server) urls() string { return s.process.URL() }
+
+func (s *server) serve(options harness.Options) {
 	if s.process == nil {
-		s.process = harness.Reckon(s.t, harness.Options{Config: config})
+		s.process = harness.Reckon(s.t, options)
 	} else {
-		s.process.Options.Config = config
+		s.process.Options = options
 		must(s.t, s.process.Restart())
 	}
 	s.fronts = frontsOf(s.t, s.process)

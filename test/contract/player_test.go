@@ -17,6 +17,7 @@ type player struct {
 	t            *testing.T
 	deployment   deployment
 	front, class string
+	relayed      bool                // whether the keys are buffered, away from their ledger
 	rules        map[string][]string // settings, by prefix
 	began        time.Time           // in the transcript's zone
 }
@@ -25,6 +26,7 @@ func newPlayer(t *testing.T, script transcript, mode mode, front, class string) 
 	zone, err := time.LoadLocation(script.zone)
 	must(t, err)
 	p := &player{t: t, deployment: mode.deploy(t), front: front, class: class, rules: maps.Clone(script.rules), began: time.Now().In(zone)}
+	p.relayed = mode.relayed && class == "buffered"
 	p.deployment.start(p.config())
 	return p
 }
@@ -44,6 +46,10 @@ func (p *player) config() string {
 
 func (p *player) play(l line) (err error) {
 	words, want := splitWords(fillDates(l.asked, p.began)), fillDates(l.want, p.began)
+	want, ifRelayed, differs := strings.Cut(want, " or relayed ")
+	if differs && p.relayed {
+		want += " or " + ifRelayed
+	}
 	switch words[0] {
 	case "rule":
 		p.rules[expand(words[1])] = words[2:]
