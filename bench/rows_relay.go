@@ -75,7 +75,7 @@ func raceClients(m mode) measurement {
 }
 
 func openDial(s *server) (add func(string) error, closeIt func() error, err error) {
-	ctx := s.lab.ctx
+	ctx := context.WithoutCancel(s.lab.ctx) // as for rueidis
 	client, err := api.DialContext(ctx, s.node.URL(), api.DialOptions{Patience: time.Minute, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return nil, nil, err
@@ -128,6 +128,10 @@ func (d *dealer) play(s *server, lib library) (result sample, err error) {
 			}
 		}
 		return nil
+	}
+	// Clients first make their connections, and Dial its leases.
+	if _, err := repeat(lib.goroutines, s.lab.runLength/4, playHand); err != nil {
+		return sample{}, errors.Join(err, closeIt())
 	}
 	measure := func() (err error) {
 		result, err = inProcessRate(func() (int64, error) {
