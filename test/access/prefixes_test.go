@@ -111,7 +111,7 @@ func aUnitWithAnotherKeyIsRefusedWhole(t *testing.T, s *site) {
 	expectWords(t, got, `[{"value":1},{"title":"Forbidden"`, `},{"value":2}]`)
 }
 
-func idsOfOthersAreOutOfReach(t *testing.T, s *site) {
+func idsOfOthersAreOutOfReach(_ *testing.T, s *site) {
 	all, mine, colleague := s.connect("admin"), s.connect("my-write"), s.connect("my-admin")
 	all.expect("RK.HOLD theirs 1h KEY secret:n -1", "held")
 	all.expect("RK.HOLD mixed 1h KEY mine:n -1 KEY secret:n -1", "held")

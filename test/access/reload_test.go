@@ -15,11 +15,13 @@ func TestOpenConnectionsLoseAWithdrawnToken(t *testing.T) {
 	kept, gone, cut := s.connect("kept"), s.connect("gone"), s.connect("cut")
 	gone.expect("MULTI", "OK")
 	gone.expect("INCR secret:n", "QUEUED")
-	var streams []*http.Response
+	var streams []io.Reader
 	for _, caller := range []string{"gone", "cut", ""} {
 		stream := s.open(caller, "GET /v1/watch?key=open:n", "")
 		defer stream.Body.Close()
-		streams = append(streams, stream)
+		if streams = append(streams, stream.Body); stream.StatusCode != http.StatusOK {
+			t.Fatalf("%q cannot watch: %s", caller, stream.Status)
+		}
 	}
 
 	private := strings.Replace(rules, "public = true", "", 1)
@@ -32,8 +34,8 @@ func TestOpenConnectionsLoseAWithdrawnToken(t *testing.T) {
 	cut.expect("INCR mine:n", "1")
 	kept.expect("INCR secret:n", "1")
 	for _, stream := range streams {
-		if _, err := io.ReadAll(stream.Body); err != nil || stream.StatusCode != http.StatusOK {
-			t.Errorf("a stream ended with %d, %v", stream.StatusCode, err)
+		if _, err := io.ReadAll(stream); err != nil {
+			t.Errorf("a stream ended with %v", err)
 		}
 	}
 	for caller, status := range map[string]int{"": http.StatusUnauthorized, "gone": http.StatusUnauthorized, "flag": http.StatusOK} {
