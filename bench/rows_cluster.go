@@ -64,15 +64,15 @@ func (b *testbed) join() (*api.Client, error) {
 	return cluster.Open(b.ctx, cluster.Options{Kafka: b.Kafka, Redis: b.Redis, SQL: b.SQL, NodeOnly: true, Logger: slog.New(slog.DiscardHandler)})
 }
 
-// awaitValue returns how long a node takes to show a count.
-func (b *testbed) awaitValue(node int, key string, want int64) (time.Duration, error) {
+// awaitValue waits until the second node shows a count.
+func (b *testbed) awaitValue(key string, want int64) error {
 	for started := time.Now(); ; {
-		got, err := b.clients[node].Get(b.ctx, key).Int64()
+		got, err := b.clients[1].Get(b.ctx, key).Int64()
 		if got == want && (err == nil || errors.Is(err, goredis.Nil)) {
-			return time.Since(started), nil
+			return nil
 		}
 		if time.Since(started) > 10*time.Minute || b.sleep(5*time.Millisecond) != nil {
-			return 0, errors.Join(fmt.Errorf("%s is %d, and should be %d", key, got, want), err)
+			return errors.Join(fmt.Errorf("%s is %d, and should be %d", key, got, want), err)
 		}
 	}
 }
@@ -110,7 +110,7 @@ func (b *testbed) raceAdds() (c comparison, err error) {
 			}
 			ended := time.Now()
 			for _, key := range keys[:16] { // some of each partition
-				if _, err := b.awaitValue(1, key, rounds); err != nil {
+				if err := b.awaitValue(key, rounds); err != nil {
 					return 0, err
 				}
 			}
@@ -157,7 +157,7 @@ func (b *testbed) raceDecrements() (c comparison, err error) {
 			})
 		})
 		if err == nil {
-			_, err = b.awaitValue(1, "stock:0", openingStock-orders.Load())
+			err = b.awaitValue("stock:0", openingStock-orders.Load())
 		}
 		return s, err
 	}
@@ -245,7 +245,7 @@ func (b *testbed) countEverywhere(total int64) error {
 		}
 	}
 	for n := range keys {
-		if _, err := b.awaitValue(1, videoKey(n), total); err != nil {
+		if err := b.awaitValue(videoKey(n), total); err != nil {
 			return err
 		}
 	}

@@ -65,7 +65,7 @@ func (b *testbed) preload() error {
 			return err
 		}
 		if n%step == 0 && n > 0 {
-			if _, err := b.awaitValue(1, videoKey(n-step), 1); err != nil {
+			if err := b.awaitValue(videoKey(n-step), 1); err != nil {
 				return err
 			}
 		}
@@ -121,16 +121,16 @@ func (b *testbed) runSite() (pages, views, seen []time.Duration, err error) {
 		})
 		if probe := fmt.Sprint("video:probe:", tick); tick%1000 == 0 {
 			timed(&seen, due, func() error {
-				_, err := b.awaitValue(1, probe, 0) // so that the other node has a view to outlive
+				err := b.awaitValue(probe, 0) // so that the other node has a view to outlive
 				if err = errors.Join(err, b.clients[0].Incr(b.ctx, probe).Err()); err == nil {
-					_, err = b.awaitValue(1, probe, 1)
+					err = b.awaitValue(probe, 1)
 				}
 				return err
 			})
 		}
 	}
 	if running.Wait(); err == nil {
-		_, err = b.awaitValue(0, hot, int64(ticks*viewsEachTick))
+		err = b.awaitValue(hot, int64(ticks*viewsEachTick))
 	}
 	return pages, views, seen, err
 }

@@ -47,6 +47,8 @@ const (
 	RoleWorker Role = "worker"
 )
 
+var errOnlyWorker = op.Errorf(op.Unavailable, "this process is only a worker; send requests to a node")
+
 // Options say which cluster to join and how. Kafka, Redis and SQL are required.
 type Options struct {
 	Kafka, Redis, SQL string
@@ -154,7 +156,7 @@ func (e *engine) start(ctx context.Context) {
 	e.upkeep, e.workers = upkeep.NewCrew(context.Background(), logger), upkeep.NewCrew(context.Background(), logger)
 	e.startUpkeep()
 	if e.options.Role == RoleWorker {
-		e.refusal.Store(op.Errorf(op.Unavailable, "this process is only a worker; send requests to a node"))
+		e.refusal.Store(errOnlyWorker)
 	}
 	if !e.relaying {
 		logger.Warn(`every key is strong, so all counting is in SQL and neither Kafka nor Redis is used; `+

@@ -36,7 +36,7 @@ func (e *engine) Status() node.Status {
 	}
 	// An outage of a shared server leaves the node ready, even once it has filled the
 	// buffer: every node would fail the check at once, and take with it all that still works.
-	if problem := e.refusal.Load(); problem != nil {
+	if problem := e.refusal.Load(); problem != nil && problem != errOnlyWorker {
 		status.Problem = problem.Detail
 	}
 	return status

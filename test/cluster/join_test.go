@@ -181,6 +181,7 @@ func TestStatusShowsOwnersRisksAndWritesThatWereSetAside(t *testing.T) {
 		}
 		return err
 	})
+	expectHTTP(t, worker, "/readyz", "", 200, "")
 	for _, metric := range []string{`reckon_partition_lag_records{partition="1"}`, "reckon_buffer_age_seconds", `reckon_tier_hits_total{tier="sql"}`} {
 		expectHTTP(t, a, "/metrics", "", 200, metric)
 	}
