@@ -113,5 +113,5 @@ func TestExportImportExport(t *testing.T) {
 
 	path := filepath.Join(t.TempDir(), "once.csv")
 	to.says(0, "exported 1 row,", "export", "--format", "csv", "--prefix", "page:once", "--output", path)
-	from.says(0, `{"rows":1,"skipped":0,"changed":1,`, "import", path, "--json", "--dry-run")
+	from.says(0, `{"rows":1,"skipped":0,"changed":0,"unchanged":0,"lower":0,"own":1,`, "import", path, "--json", "--dry-run")
 }
