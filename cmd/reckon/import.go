@@ -106,7 +106,7 @@ func reportImport(cmd *cobra.Command, server *client, s *transfer.Summary, took 
 		count int64
 		what  string
 	}{
-		{s.Lower, "left as they are, being lower than what was imported before; --replace takes them"},
+		{s.Lower, "left as they are, being lower than what was imported before, or members that have since been removed; --replace takes them"},
 		{s.Own, "left out, since the export came from this server and it still has their keys"},
 		{s.Skipped, "skipped in the source"},
 		{s.Refused, "refused"},

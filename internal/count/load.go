@@ -93,20 +93,6 @@ func (s *Step) loadNumber(k *key, o *op.Op, f *Fact) *op.Error {
 	return err
 }
 
-func (s *Step) loadMember(k *key, o *op.Op) *op.Error {
-	if _, found := s.entry(k, o.Field); found {
-		return nil
-	}
-	existed := k.exists()
-	if err := s.bringIn(k, o); err != nil {
-		return err
-	}
-	s.noteChange(k, spotOf(o), change{before: k.number, after: k.number + 1, existed: existed})
-	s.putEntry(k, o.Field, 0, false)
-	o.Changed = true
-	return nil
-}
-
 func (s *Step) loadSketch(k *key, o *op.Op, f *Fact) *op.Error {
 	merged, grew := s.unite(s.sketchOf(k), f.Bytes)
 	if !grew && k.exists() {

@@ -25,3 +25,29 @@ func (s *Step) noteWithdrawn(k *key, member []byte) {
 		s.cells.Put(s.withdrawnName(k, member), s.value)
 	}
 }
+
+// loadMember gives Found if it leaves out a member that has been removed. A set's baseline is how many members imports have added.
+func (s *Step) loadMember(k *key, o *op.Op) *op.Error {
+	at := spotOf(o)
+	from := s.origin(k, at)
+	if _, found := s.entry(k, o.Field); found {
+		if !from.imported {
+			s.putOrigin(k, at, origin{imported: true})
+			s.save(k)
+		}
+		return nil
+	}
+	if _, withdrawn := s.unlapsed(s.cells.Get(s.withdrawnName(k, o.Field))); withdrawn && !o.Flags.Has(op.Lower) {
+		o.Found = true
+		return nil
+	}
+	existed := k.exists()
+	if err := s.bringIn(k, o); err != nil {
+		return err
+	}
+	s.noteChange(k, at, change{before: k.number, after: k.number + 1, existed: existed})
+	s.putOrigin(k, at, origin{imported: true, baseline: from.baseline + 1})
+	s.putEntry(k, o.Field, 0, false)
+	o.Changed = true
+	return nil
+}

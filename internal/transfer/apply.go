@@ -38,7 +38,8 @@ func (h batchHead) with(rows []byte) (batch []byte, _ error) {
 type Tally struct {
 	Changed   int64 `json:"changed"`
 	Unchanged int64 `json:"unchanged"`
-	// Lower counts the numbers that were left as they are, since an earlier import brought more.
+	// Lower counts the numbers that were left as they are, since an earlier import brought more,
+	// and the members that were left out, since they have been removed after one.
 	Lower int64 `json:"lower"`
 	// Own counts the rows of an export that were left out, since the server counted their keys itself.
 	Own     int64 `json:"own"`

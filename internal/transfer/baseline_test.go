@@ -57,6 +57,29 @@ func TestBaselineGoesUnderLiveCounts(t *testing.T) {
 	}
 }
 
+func TestARemovedMemberIsNotImportedAgain(t *testing.T) {
+	c := &clock{}
+	from, to := newSite(t, c), newSite(t, c)
+	member := func(code op.Code, key, name string) op.Op {
+		return op.Op{Code: code, Kind: op.MemberSet, Key: []byte(key), Field: []byte(name)}
+	}
+	from.must(member(op.Insert, "two", "u1"), member(op.Insert, "two", "u2"), member(op.Insert, "one", "u1"))
+	to.must(member(op.Insert, "one", "u1"))
+	text := from.export()
+	to.mustImport(text)
+	to.must(member(op.Delete, "two", "u1"), member(op.Delete, "one", "u1"))
+	if summary := to.mustImport(text); summary.Lower != 2 {
+		t.Errorf("got %+v", summary)
+	}
+	to.expect("two", 1)
+	to.expect("one", 0)
+
+	_, err := to.tryImport(Importer{Replace: true}, text)
+	check(t, err)
+	to.expect("two", 2)
+	to.expect("one", 1)
+}
+
 func TestARefusedRowImportsNothing(t *testing.T) {
 	s := newSite(t, &clock{})
 	s.must(add("big", 1))
