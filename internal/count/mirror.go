@@ -106,7 +106,10 @@ func (s *Step) runMirror(o *op.Op) *op.Error {
 	}
 	switch o.Code {
 	case op.Repost:
-		s.postTo(source, o.Key)
+		if s.postTo(source, o.Key); o.Flags.Has(op.Lower) {
+			s.open(o.Key, o.Rule, true) // which notes an expiry that is due
+			s.forgetExpiry(source, o.Key)
+		}
 	case op.Delivered:
 		s.delivered(source, o)
 	default:
@@ -134,14 +137,21 @@ func (s *Step) cover(source *config.Source, o *op.Op) *op.Error {
 	if err := k.expect(at.kind); err != nil {
 		return err
 	}
+	if was := s.expiredAs(source, k); was != op.Any && was != at.kind {
+		return op.Errorf(op.WrongKind, "%q held a %s, not a %s", o.Key, was, at.kind)
+	}
 	from := s.origin(k, at)
 	baseline, fits := balance([4]int64{o.Amount, from.loadedFrom}, [3]int64{from.loadedTo})
 	if !fits {
 		return op.Errorf(op.Overflow, "the baseline of %q would overflow", o.Key)
 	}
-	return s.setBaseline(k, &op.Op{
+	err := s.setBaseline(k, &op.Op{
 		Code: op.Baseline, Kind: at.kind, Flags: op.Lower, Key: o.Key, Field: at.name, Amount: baseline, Rule: o.Rule,
 	})
+	if err == nil {
+		s.forgetExpiry(source, o.Key)
+	}
+	return err
 }
 
 func spotIn(source *config.Source) spot {
@@ -168,7 +178,7 @@ func (s *Step) total(source *config.Source, k *key) (total op.Total, sketchBytes
 	case k.kind == op.Sketch:
 		members = s.sketchOf(k)
 	case k.kind == op.MemberSet:
-		total.Value = k.number
+		total.Value, total.Imported = k.number, s.origin(k, at).baseline
 	default:
 		from := s.origin(k, at)
 		total.Value, _ = s.read(k, at)
@@ -207,8 +217,9 @@ func (s *Step) outbox(o *op.Op) *op.Error {
 			break
 		}
 		text := keyOf(c.Name)
-		total, cost := s.total(source, s.open(text, s.config.Rule(text), false))
-		total.Key, budget = text, budget-cost
+		k := s.open(text, s.config.Rule(text), false)
+		total, cost := s.total(source, k)
+		total.Key, total.Expired, budget = text, s.expiredAs(source, k) != op.Any, budget-cost
 		o.Listing.Totals = append(o.Listing.Totals, total)
 	}
 	if next != nil {

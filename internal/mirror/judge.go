@@ -5,7 +5,7 @@ import "fmt"
 // A Reason says why a row has been left as it is. The words are stored.
 type Reason string
 
-// The first three are rows that are held: each has a count that would be lost.
+// The first four are rows that are held: each has a count that would be lost.
 const (
 	// Unknown is a count from before this reckon.
 	Unknown Reason = "unknown"
@@ -13,6 +13,8 @@ const (
 	Restored Reason = "restored"
 	// Edited is a count that someone else has changed since the mirror wrote it.
 	Edited Reason = "edited"
+	// Expired is the count of a key that has since expired.
+	Expired Reason = "expired"
 
 	// Refused is a total that the database would not take.
 	Refused Reason = "refused"
@@ -26,7 +28,7 @@ const (
 	WrongKind Reason = "wrong_kind"
 )
 
-func (r Reason) held() bool { return r == Unknown || r == Restored || r == Edited }
+func (r Reason) held() bool { return r == Unknown || r == Restored || r == Edited || r == Expired }
 
 // A record is what a mirror last wrote to a row.
 type record struct{ version, written int64 }
@@ -43,11 +45,16 @@ type problem struct {
 // judge returns why a total may not replace a row's count, or nil if it may.
 // last and earlier are nil if the row has never been written, or has no problem.
 func judge(t total, inRow int64, last *record, own lineage, earlier *problem) *problem {
-	if inRow == 0 || inRow == t.Imported {
+	expired := t.Expired && (inRow != 0 || t.Value != 0)
+	if !expired && (inRow == 0 || inRow == t.Imported) {
 		return nil
 	}
 	p := &problem{id: t.ID, inRow: inRow, keepRow: t.Imported + inRow - t.Value}
 	switch {
+	case expired:
+		if p.reason, p.keepBoth = Expired, inRow; t.Imported != 0 {
+			p.keepBoth = max(inRow, t.Imported) // an import has brought the count back
+		}
 	case last != nil && own.has(last.version):
 		if inRow == last.written {
 			return nil
@@ -64,7 +71,7 @@ func judge(t total, inRow int64, last *record, own lineage, earlier *problem) *p
 		p.reason, p.keepBoth = Unknown, inRow
 	}
 	// A total that has only caught up with a row, or begun from nothing, is equal to it by chance.
-	if inRow == t.Value && p.reason != Unknown && (earlier == nil || !earlier.reason.held()) {
+	if inRow == t.Value && p.reason != Unknown && !expired && (earlier == nil || !earlier.reason.held()) {
 		return nil
 	}
 	p.detail = fmt.Sprintf("the row has %d, and reckon %d", inRow, t.Value)

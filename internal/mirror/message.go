@@ -35,6 +35,7 @@ type total struct {
 	Value    int64  `json:"value"`
 	Imported int64  `json:"imported,omitzero"`
 	Misfit   bool   `json:"wrong_kind,omitzero"`
+	Expired  bool   `json:"expired,omitzero"`
 }
 
 // firstMessage returns as many of some totals as fit one message.

@@ -26,7 +26,7 @@ const (
 )
 
 const (
-	isHeld = "reason IN ('unknown', 'restored', 'edited')"
+	isHeld = "reason IN ('unknown', 'restored', 'edited', 'expired')"
 	// settlePatience is how long Settle waits without any row being settled.
 	settlePatience = time.Minute
 	settlePoll     = 200 * time.Millisecond
@@ -125,7 +125,7 @@ func (p *pass) settlePage(ctx context.Context, page []judged) error {
 		ops[i] = op.Op{Code: op.Cover, Key: p.counts.key(j.id), Visitor: []byte(p.Name)}
 		switch j.verdict {
 		case KeepTotal:
-			ops[i].Code = op.Repost
+			ops[i].Code, ops[i].Flags = op.Repost, op.Lower
 		case KeepBoth:
 			ops[i].Amount = j.keepBoth
 		case KeepRow:

@@ -77,6 +77,8 @@ func advice(m *config.Mirror, reason Reason) string {
 	switch {
 	case reason.held() && m.Visitors:
 		return fmt.Sprintf("to overwrite them: reckon mirror settle %s --keep total --config FILE", m.Name)
+	case reason == Expired:
+		return fmt.Sprintf("their keys have expired; to count on from the rows, set no more TTLs, and run: reckon mirror settle %s --keep both --config FILE", m.Name)
 	case reason.held():
 		return fmt.Sprintf("to add them to the totals: reckon mirror settle %s --keep both --config FILE", m.Name)
 	case reason == Refused:

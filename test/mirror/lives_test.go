@@ -106,6 +106,27 @@ func TestARowThatSomeoneElseChangesIsHeld(t *testing.T) {
 	s.awaitViews("16")
 }
 
+func TestAnExpiryLowersNoRow(t *testing.T) {
+	s := onOneDatabase(t)
+	s.articles(4)
+	s.start()
+	s.do("MSET a:1 5000 a:2 200 a:3 30", "SADD a:4 x y")
+	s.awaitViews("5000 200 30 2")
+	// The first key is back before any sync can see it gone.
+	s.do("MULTI", "PEXPIREAT a:1 1", "INCR a:1", "EXEC", "PEXPIRE a:2 50", "PEXPIRE a:3 50", "PEXPIRE a:4 50")
+	s.awaitProblems("1=expired 2=expired 3=expired 4=expired")
+	s.awaitStatus("their keys have expired")
+	s.expect(s.query(allViews), "5000 200 30 2")
+
+	s.run("mirror", "settle", "views", "a:3", "--keep", "total")
+	if out, err := s.try("mirror", "settle", "views", "--keep", "both"); err == nil || !strings.Contains(out, "1 are still held") {
+		t.Fatalf("a set must not come back as a counter; got %v: %s", err, out)
+	}
+	s.do("INCR a:1", "INCR a:2", "INCR a:3")
+	s.awaitViews("5002 201 1 2")
+	s.awaitProblems("4=expired")
+}
+
 func TestChangesWhileThereWasNoMirrorArrive(t *testing.T) {
 	s := onOneDatabase(t)
 	const keys = 2500 // more than a page, and than a message
@@ -147,7 +168,7 @@ func TestEachKindOfKeyGivesItsNumber(t *testing.T) {
 	s.awaitQuery(first, "4 2 1")
 	s.awaitProblems("4=wrong_kind")
 
-	s.do("SREM a:1 x y z", "PFADD a:2 z", "PEXPIRE a:3 300", "RK.CANCEL h", "HDEL h:1 shares")
+	s.do("SREM a:1 x y z", "PFADD a:2 z", "DEL a:3", "RK.CANCEL h", "HDEL h:1 shares")
 	s.awaitViews("0 3 0 0 10 1")
 	s.awaitQuery(first, "0 2 1")
 }
@@ -181,6 +202,18 @@ func TestCountingGoesOnWithoutTheDatabase(t *testing.T) {
 	}
 	proxy.Heal()
 	s.awaitViews("5")
+}
+
+func TestAnImportedSetIsNotHeld(t *testing.T) {
+	s := onOneDatabase(t)
+	s.sql("INSERT INTO articles VALUES (1, 2)")
+	old := harness.Redis(t)
+	_, err := old.Do("SADD", "a:1", "x", "y")
+	check(t, err)
+	s.start()
+	s.run("import", old.URL())
+	s.do("SADD a:1 z")
+	s.awaitViews("3")
 }
 
 func TestAHeldSetTakesOnlyItsOwnSize(t *testing.T) {
