@@ -32,3 +32,15 @@ func (s *importSource) openMirror(cmd *cobra.Command) (transfer.Source, error) {
 		return err
 	}, onlyFlags(cmd, "a mirror")
 }
+
+// querySource leaves out what any mirror has written to the database.
+func querySource(url, query string) transfer.Source {
+	return func(ctx context.Context, in *transfer.Intake) error {
+		written, err := mirror.OpenWritten(ctx, url)
+		if err != nil {
+			return err
+		}
+		defer written.Close()
+		return transfer.SQL(url, query, written.Has)(ctx, in)
+	}
+}

@@ -50,7 +50,7 @@ func (s *importSource) open(cmd *cobra.Command, args []string, progress *importP
 	case s.query == "":
 		return nil, nil, exitf(exitUsage, "a database needs --query, with a SELECT of key and value, or of key, field and value")
 	default:
-		return transfer.SQL(args[0], s.query), closeSource, onlyFlags(cmd, "a database", "query")
+		return querySource(args[0], s.query), closeSource, onlyFlags(cmd, "a database", "query")
 	}
 
 	if err := onlyFlags(cmd, "a file"); err != nil {

@@ -56,7 +56,7 @@ func openDatabase(m *config.Mirror, logger *slog.Logger) (*database, error) {
 // ownTables are the mirrors' tables, which docs/mirror.md describes.
 var ownTables = [][2]string{
 	{"reckon_mirrors", `mirror BIGINT PRIMARY KEY, name VARCHAR(64) NOT NULL, version BIGINT NOT NULL,
-		holder BIGINT NOT NULL, held_until BIGINT NOT NULL, synced_at BIGINT NOT NULL`},
+		holder BIGINT NOT NULL, held_until BIGINT NOT NULL, synced_at BIGINT NOT NULL, prefix {id}, field {id}`},
 	{"reckon_mirror_rows", `mirror BIGINT, id {id}, version BIGINT NOT NULL, written BIGINT NOT NULL, PRIMARY KEY (mirror, id)`},
 	{"reckon_mirror_problems", `mirror BIGINT, id {id}, version BIGINT NOT NULL, reason VARCHAR(16) NOT NULL, detail {blob} NOT NULL,
 		in_row BIGINT NOT NULL, keep_both BIGINT NOT NULL, keep_row BIGINT NOT NULL, verdict VARCHAR(8) NOT NULL DEFAULT '',

@@ -33,7 +33,12 @@ func (d *database) head(ctx context.Context) (h head, err error) {
 
 // register makes the head. Its versions start from the clock, so they are new even if our tables have been dropped.
 func (d *database) register(ctx context.Context) error {
-	_, err := d.exec(ctx, "INSERT INTO reckon_mirrors VALUES (?, ?, ("+d.now+") * 1000, 0, 0, 0)"+d.orUpdate("mirror", "name"), d.mirror, d.config.Name)
+	var prefix any // is NULL if the column does not hold the keys' numbers
+	if !d.config.Visitors {
+		prefix = append([]byte{}, d.config.Prefix...)
+	}
+	_, err := d.exec(ctx, "INSERT INTO reckon_mirrors VALUES (?, ?, ("+d.now+") * 1000, 0, 0, 0, ?, ?)"+d.orUpdate("mirror", "name", "prefix", "field"),
+		d.mirror, d.config.Name, prefix, append([]byte{}, d.config.Field...))
 	return err
 }
 
