@@ -70,7 +70,10 @@ func (s *Server) exportJSONL(x *exchange) *op.Error {
 }
 
 func (s *Server) exportCSV(x *exchange) *op.Error {
-	return s.stream(x, "text/csv", func(ctx context.Context, _ keeper, out io.Writer) error {
+	return s.stream(x, "text/csv", func(ctx context.Context, whole keeper, out io.Writer) error {
+		if err := whole.Checkpoint(ctx); err != nil { // which an edge refuses
+			return err
+		}
 		return transfer.ExportCSV(ctx, x.grant.On(s.node), out, string(x.arguments.op.Key))
 	})
 }
