@@ -1,11 +1,11 @@
-# make build   bin/reckon
-# make dist    static binaries for Linux, macOS and Windows, with their checksums, in dist/
-# make test    everything that CI runs; installs missing servers, clients and linters under .tools
-# make test-all  those tests, and the slow ones: MySQL, Redis Sentinel and Cluster, long fault runs
-# make cluster Kafka, Redis, a database and two nodes on loopback; DATABASE=mariadb or mysql for another
-# make lint    the linters alone
-# make fuzz    each fuzz target for FUZZTIME
-# make bench   reckon against Redis and Valkey; ROWS=1,2 picks rows, and BENCHFLAGS=-help lists the rest
+# make build     bin/reckon
+# make dist      static binaries for Linux, macOS and Windows, with their checksums, in dist/
+# make test      everything that CI runs; installs missing servers, clients and linters under .tools
+# make test-all  the tests again with the slow ones: MySQL, Sentinel, Redis Cluster, more faults, make dist
+# make cluster   Kafka, Redis, a database and two nodes on loopback; DATABASE=mariadb or mysql for another
+# make lint      the linters alone
+# make fuzz      each fuzz target for FUZZTIME
+# make bench     reckon against its peers; ROWS=1,2 picks rows, and BENCHFLAGS=-help lists the rest
 
 FUZZTIME ?= 10s
 DATABASE ?= postgres
@@ -13,20 +13,25 @@ DATABASE ?= postgres
 # With its default shell, make 3.81 looks programs up on the PATH that it started with.
 SHELL := bash
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+# As the binary is built. It also lets the tests and the linters share one set of compiled packages.
+export CGO_ENABLED := 0
 
-.PHONY: build dist test test-all cluster lint cross fuzz bench servers
+# The packages whose own tests run goroutines against each other.
+CONCURRENT := . ./embedded $(addprefix ./internal/,access buffer centre front/httpapi front/resp ledger relay watch)
+
+.PHONY: build dist test test-all cluster lint fuzz bench servers
 .NOTPARALLEL:
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/reckon ./cmd/reckon
+	go build -trimpath -o bin/reckon ./cmd/reckon
 
 dist:
 	scripts/dist.sh
 
-test: servers lint cross
+test: servers lint
 	scripts/tools.sh chromium
 	go test -tags external ./...
-	go test -race . ./embedded/... ./internal/...
+	CGO_ENABLED=1 go test -race $(CONCURRENT)
 
 test-all: servers
 	scripts/tools.sh mysql chromium
@@ -44,11 +49,6 @@ lint:
 	shellcheck .ci/run scripts/*.sh
 	$(MAKE) -C test/clients install lint
 	$(MAKE) -C internal/front/web lint
-
-cross:
-	for target in linux/amd64 darwin/arm64 windows/amd64; do \
-		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -o /dev/null ./cmd/reckon || exit; \
-	done
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
