@@ -47,7 +47,7 @@ func (m *Mover[Space]) Home(c cell.Cell) (Space, error) {
 		switch lapsingSort(rest.byte()) {
 		case lapsingView:
 			return m.homeOfIncarnation(rest.uvarint()), nil
-		case lapsingRequest, lapsingExpired, lapsingWithdrawn:
+		case lapsingRequest, lapsingExpired, lapsingRestored, lapsingWithdrawn:
 			if key := rest.text(); len(key) > 0 {
 				return m.homeOf(key), nil
 			}

@@ -56,6 +56,7 @@ const (
 	lapsingView    lapsingSort = 'v' // subject, visitor's hash, window number
 
 	lapsingExpired   lapsingSort = 'e' // key length, key, a mirror's name
+	lapsingRestored  lapsingSort = 'r' // key length, key, a mirror's name
 	lapsingWithdrawn lapsingSort = 'w' // key length, key, member's hash
 )
 

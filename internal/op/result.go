@@ -117,4 +117,6 @@ type Total struct {
 	Misfit bool
 	// Expired says that the key has expired since its row was last settled, so Value lacks what it had counted.
 	Expired bool
+	// SinceRestore is the part of Value that has been counted since a recent restore.
+	SinceRestore int64
 }

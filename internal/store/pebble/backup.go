@@ -10,12 +10,14 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/reckon/reckon/internal/backup"
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/ledger"
 )
 
@@ -135,7 +137,8 @@ func fill(files vfs.FS, path string, from io.Reader, logger *slog.Logger) error 
 	}
 	f := filler{dir: dir}
 	if err = backup.Read(from, f.add); err == nil {
-		err = f.flush()
+		mark := count.RestoredAt(time.Now())
+		err = errors.Join(f.add(backup.Store, mark.Name, mark.Value), f.flush())
 	}
 	return errors.Join(err, dir.Close())
 }
