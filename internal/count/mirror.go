@@ -38,6 +38,7 @@ func (s *Step) post(k *key) {
 	for _, source := range k.rule.Sources {
 		if source.Covers(k.text()) {
 			s.postTo(source, k.text())
+			s.noteBackedUp(source, k)
 		}
 	}
 }
@@ -220,6 +221,7 @@ func (s *Step) outbox(o *op.Op) *op.Error {
 		k := s.open(text, s.config.Rule(text), false)
 		total, cost := s.total(source, k)
 		total.Key, total.Expired, budget = text, s.expiredAs(source, k) != op.Any, budget-cost
+		total.SinceRestore = s.sinceRestore(source, total)
 		o.Listing.Totals = append(o.Listing.Totals, total)
 	}
 	if next != nil {

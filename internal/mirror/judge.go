@@ -50,6 +50,7 @@ func judge(t total, inRow int64, last *record, own lineage, earlier *problem) *p
 		return nil
 	}
 	p := &problem{id: t.ID, inRow: inRow, keepRow: t.Imported + inRow - t.Value}
+	agreed := t.Value // what the row has if it holds nothing that the total lacks
 	switch {
 	case expired:
 		if p.reason, p.keepBoth = Expired, inRow; t.Imported != 0 {
@@ -61,8 +62,9 @@ func judge(t total, inRow int64, last *record, own lineage, earlier *problem) *p
 		}
 		p.reason, p.keepBoth = Edited, t.Imported+inRow-last.written
 	case last != nil && own.beganBefore(last.version):
-		// The total when this was first seen is the nearest thing to the backup's.
-		if p.reason, p.keepBoth = Restored, p.keepRow; earlier != nil && earlier.reason == Restored {
+		// Without SinceRestore, the total when this was first seen is the nearest thing to the backup's.
+		agreed -= t.SinceRestore
+		if p.reason, p.keepBoth = Restored, p.keepRow+t.SinceRestore; earlier != nil && earlier.reason == Restored {
 			p.keepBoth = earlier.keepBoth + inRow - earlier.inRow
 		}
 	case 0 < inRow && inRow < t.Imported:
@@ -71,7 +73,7 @@ func judge(t total, inRow int64, last *record, own lineage, earlier *problem) *p
 		p.reason, p.keepBoth = Unknown, inRow
 	}
 	// A total that has only caught up with a row, or begun from nothing, is equal to it by chance.
-	if inRow == t.Value && p.reason != Unknown && !expired && (earlier == nil || !earlier.reason.held()) {
+	if inRow == agreed && p.reason != Unknown && !expired && (earlier == nil || !earlier.reason.held()) {
 		return nil
 	}
 	p.detail = fmt.Sprintf("the row has %d, and reckon %d", inRow, t.Value)

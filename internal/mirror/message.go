@@ -36,6 +36,8 @@ type total struct {
 	Imported int64  `json:"imported,omitzero"`
 	Misfit   bool   `json:"wrong_kind,omitzero"`
 	Expired  bool   `json:"expired,omitzero"`
+	// SinceRestore is the part of Value that no row can have had before a restore.
+	SinceRestore int64 `json:"since_restore,omitzero"`
 }
 
 // firstMessage returns as many of some totals as fit one message.

@@ -75,7 +75,10 @@ func (p *pass) walk(ctx context.Context, lane op.Code, send func(*message, []op.
 		}
 		m := &message{Format: messageFormat, Mirror: p.Name, Totals: make([]total, len(totals))}
 		for i, t := range totals {
-			m.Totals[i] = total{ID: string(t.Key[len(p.Prefix):]), Value: t.Value, Imported: t.Imported, Misfit: t.Misfit, Expired: t.Expired}
+			m.Totals[i] = total{
+				ID: string(t.Key[len(p.Prefix):]), Value: t.Value, Imported: t.Imported,
+				Misfit: t.Misfit, Expired: t.Expired, SinceRestore: t.SinceRestore,
+			}
 		}
 		if m.Version, err = p.deal(ctx); err != nil {
 			return false, err

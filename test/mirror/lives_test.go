@@ -53,6 +53,29 @@ func TestARestoredReckonLowersNoRow(t *testing.T) {
 	s.expect(s.do("GET a:3"), "5")
 }
 
+func TestWhatIsCountedBetweenARestoreAndASyncIsKept(t *testing.T) {
+	s := onOneDatabase(t)
+	s.articles(2)
+	s.start()
+	s.do("MSET a:1 100 a:2 200")
+	s.awaitViews("100 200")
+	backup := filepath.Join(t.TempDir(), "backup")
+	s.run("backup", backup)
+	s.do("INCRBY a:1 50", "INCRBY a:2 5")
+	s.awaitViews("150 205")
+
+	check(t, s.server.Terminate())
+	check(t, os.RemoveAll(s.server.Data))
+	s.run("restore", backup, "--data", s.server.Data)
+	s.sql("RENAME TABLE reckon_mirror_rows TO away", "CREATE TABLE reckon_mirror_rows (broken INT)") // no sync can end
+	s.restart()
+	s.do("INCRBY a:1 3", "INCRBY a:1 4", "INCRBY a:2 5")
+	s.sql("RENAME TABLE reckon_mirror_rows TO broken, away TO reckon_mirror_rows")
+	s.awaitProblems("1=restored 2=restored")
+	s.run("mirror", "settle", "views", "--keep", "both")
+	s.awaitViews("157 210")
+}
+
 func TestARestoredDatabaseIsBroughtUpToDate(t *testing.T) {
 	s := onOneDatabase(t)
 	s.articles(1)
