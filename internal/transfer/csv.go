@@ -52,6 +52,8 @@ func findHeader(start []byte) (layout, error) {
 		why = "the file is a workbook or an archive; save it as CSV"
 	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
 		why = "the file is compressed; unpack it, or pipe it to reckon import -"
+	case bytes.HasPrefix(start, []byte("reckon backup ")):
+		why = "the file is a backup, which is for reckon restore"
 	case bytes.IndexByte(first, 0) >= 0:
 		why = "the file is not text, or is UTF-16 without a byte order mark; save it as CSV in UTF-8"
 	}

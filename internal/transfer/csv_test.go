@@ -40,6 +40,7 @@ func TestBadCSVIsNamedByItsLine(t *testing.T) {
 		"PK\x03\x04":                                    "workbook",
 		"key,value\na,1\nb,2\nTotal,3":                  `line 4: "Total" looks like the sum`,
 		"key,value\na\x00,1":                            "write the cell as '%a%00",
+		"reckon backup 1\n":                             "reckon restore",
 		"k\x00e\x00y\x00":                               "UTF-16",
 		"key,value,value\n":                             "line 1: the header has two columns named value",
 		"title\n\nkey,value\na,1\n\nb,x":                `line 6: the value of "b" is "x", which is not a whole number`,
@@ -107,7 +108,7 @@ func TestCSVHasNoFormulasAndImportsBack(t *testing.T) {
 	for i, key := range awkwardKeys {
 		to.expect(key, int64(i-3))
 	}
-	rowsOf := func(text string) string { return text[strings.Index(text, "\n"):] }
+	rowsOf := func(text string) string { return strings.SplitN(text, "\n", 2)[1] }
 	if to.expect("hash", 300); rowsOf(csvOf(to)) != rowsOf(text) {
 		t.Error("the second export differs")
 	}
