@@ -57,6 +57,9 @@ func (s *importSource) open(cmd *cobra.Command, args []string, progress *importP
 		return nil, nil, err
 	}
 	file, size, err := openInput(cmd, args[0])
+	if err != nil && strings.Contains(args[0], ":") && strings.Contains(args[0], "@") {
+		return nil, nil, exitf(exitUsage, "the SOURCE cannot be opened as a file, and a URL must start with redis://, rediss://, mysql://, mariadb:// or postgres://")
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -44,4 +44,7 @@ func testImportFromSQL(t *testing.T, start func(string, ...string) (*harness.Dat
 	if _, stderr := s.run(1, "", "import", strings.Replace(url, harness.DatabasePassword, wrong, 1), "--query", all); strings.Contains(stderr, wrong) {
 		t.Errorf("the password shows: %s", stderr)
 	}
+	if _, stderr := s.run(2, "", "import", strings.Replace(url, "://", ":/", 1)); strings.Contains(stderr, harness.DatabasePassword) {
+		t.Errorf("the password of a mistyped URL shows: %s", stderr)
+	}
 }
