@@ -223,9 +223,9 @@ func (l *link) call(ctx context.Context, patience time.Duration, path string, pa
 	return reply, mayHaveRun, f
 }
 
-// greet learns the rules from any server.
-func (l *link) greet(ctx context.Context, patience time.Duration) *failure {
-	return l.persist(ctx, patience, func(server string) *failure { return l.learn(ctx, server) })
+// greet learns the rules from any server, in one round of them.
+func (l *link) greet(ctx context.Context) *failure {
+	return l.persist(ctx, 0, func(server string) *failure { return l.learn(ctx, server) })
 }
 
 func (l *link) learn(ctx context.Context, server string) *failure {

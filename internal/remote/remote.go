@@ -90,7 +90,7 @@ func Open(ctx context.Context, options Options) (*Engine, error) {
 // meet needs an answer the first time. Later it only refuses a server that has other counts.
 func (e *Engine) meet(ctx context.Context) error {
 	if e.options.Greeting == nil {
-		if f := e.link.greet(ctx, 0); f != nil {
+		if f := e.link.greet(ctx); f != nil {
 			return f.refusal()
 		}
 		return nil
@@ -102,7 +102,7 @@ func (e *Engine) meet(ctx context.Context) error {
 	e.link.known.Store(stored)
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if f := e.link.greet(ctx, 0); f != nil && errors.Is(f, op.OtherInstance) {
+	if f := e.link.greet(ctx); f != nil && errors.Is(f, op.OtherInstance) {
 		return f.refusal()
 	}
 	return nil
@@ -153,7 +153,7 @@ func (e *Engine) Instance(context.Context) (id string, partitions int, err error
 }
 
 // Greet asks a server whether it is there, and whether its rules have changed.
-func (e *Engine) Greet(ctx context.Context) error { return e.link.greet(ctx, 0).asError() }
+func (e *Engine) Greet(ctx context.Context) error { return e.link.greet(ctx).asError() }
 
 // Do implements node.Engine.
 func (e *Engine) Do(ctx context.Context, ops []op.Op, buffered bool) {

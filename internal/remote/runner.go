@@ -25,7 +25,7 @@ func Connect(ctx context.Context, options Options) (*Runner, *op.Error) {
 		return nil, op.Errorf(op.Invalid, "%v", err)
 	}
 	link.onChange = func(context.Context, *known) error { return nil }
-	if f := link.greet(ctx, 0); f != nil {
+	if f := link.greet(ctx); f != nil {
 		link.client.CloseIdleConnections()
 		return nil, denialIn(f.refusal())
 	}

@@ -55,8 +55,14 @@ func (t *tally) local() bool { return t.manner != withID && !strings.HasPrefix(t
 
 func startLoad(w *world) *load {
 	l := &load{world: w, tallies: []*tally{
-		{key: "views:bare"}, {key: "views:id", manner: withID}, {key: "views:sketch", manner: visit}, {key: "views:exact", manner: visit},
-		{key: "orders:bare"}, {key: "orders:id", manner: withID}, {key: "stock:bare"}, {key: "stock:id", manner: withID},
+		{key: "views:bare", manner: bare},
+		{key: "views:id", manner: withID},
+		{key: "views:sketch", manner: visit},
+		{key: "views:exact", manner: visit},
+		{key: "orders:bare", manner: bare},
+		{key: "orders:id", manner: withID},
+		{key: "stock:bare", manner: bare},
+		{key: "stock:id", manner: withID},
 	}}
 	for _, tally := range l.tallies {
 		w.edges[0].await(opening, "RK.ADD", tally.key, opening, "ID", "opening")
