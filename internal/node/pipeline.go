@@ -7,6 +7,20 @@ type Pipeline struct {
 	Relay   *RelayStatus   `json:"relay,omitzero"`
 	Cluster *ClusterStatus `json:"cluster,omitzero"`
 	Mirrors []MirrorStatus `json:"mirrors,omitempty"`
+	Edges   []EdgeStatus   `json:"edges,omitempty"`
+}
+
+// EdgeStatus is what an edge last said of itself to this node.
+type EdgeStatus struct {
+	Name string `json:"name"`
+	// Token is the name of the one that it calls with.
+	Token string `json:"token"`
+	// SilentMillis is how long ago that was. An edge reports every two seconds.
+	SilentMillis       int64 `json:"silent_ms"`
+	Unsent             int64 `json:"unsent"`
+	OldestUnsentMillis int64 `json:"oldest_unsent_ms"`
+	// Problem says why it refuses writes.
+	Problem string `json:"problem,omitzero"`
 }
 
 // RelayStatus is the state of a node that counts in front of ledgers elsewhere.

@@ -523,6 +523,8 @@ paths:
       operationId: relayGreeting
       summary: Give a relay the rules, the instance id and the number of partitions
       description: The calls under this path are for reckon's Go client and its edges. Their bodies carry a version of their own.
+      parameters:
+        - {name: Reckon-Edge, in: header, schema: {type: string}, description: "An edge's name and backlog, for the status."}
       responses:
         "200":
           description: The greeting
@@ -1228,6 +1230,20 @@ components:
                     key: {type: string}
                     detail: {type: string}
                     advice: {type: string}
+        edges:
+          type: array
+          description: What each edge that has called this node in the last hour said last; at most 256 of them.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, token, silent_ms, unsent, oldest_unsent_ms]
+            properties:
+              name: {type: string}
+              token: {type: string, description: The name of the token that it calls with.}
+              silent_ms: {$ref: "#/components/schemas/Integer"}
+              unsent: {$ref: "#/components/schemas/Integer"}
+              oldest_unsent_ms: {$ref: "#/components/schemas/Integer"}
+              problem: {type: string, description: Why the edge refuses writes.}
         relay: {$ref: "#/components/schemas/RelayStatus"}
         cluster: {$ref: "#/components/schemas/ClusterStatus"}
 

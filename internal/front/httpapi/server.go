@@ -67,6 +67,7 @@ type Server struct {
 	routes      map[string][]route // by path
 	exchanges   sync.Pool
 	watchers    *watchers
+	edges       edgeList
 	budget      budget
 	connections atomic.Int64
 	http        http.Server

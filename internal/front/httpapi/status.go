@@ -23,6 +23,7 @@ func (s *Server) snapshot() snapshot {
 	if s.options.Mirrors != nil {
 		now.Mirrors = s.options.Mirrors()
 	}
+	now.Edges = s.edges.status(time.Now())
 	return now
 }
 
