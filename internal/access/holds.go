@@ -98,7 +98,7 @@ func (g *Grant) ownHolds(ctx context.Context, n Node, first op.Op, limit int) op
 				continue
 			}
 			if len(own.Holds) == limit || changes >= op.MaxRequestOps {
-				own.Next = count.OpenHoldPosition(&hold)
+				own.Next = hold.Position
 				return op.Result{Listing: own}
 			}
 			hold.ID = g.shownID(hold.ID)

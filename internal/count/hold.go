@@ -57,11 +57,6 @@ func (s *Step) openHoldName(expiresAt int64, id []byte) []byte {
 	return s.name
 }
 
-// OpenHoldPosition returns the Field from which OpenHolds starts with a hold.
-func OpenHoldPosition(h *op.HoldRecord) []byte {
-	return new(Step).openHoldName(h.ExpiresAt.UnixMilli(), h.ID)[1:]
-}
-
 func readOpenHoldName(name []byte) (expiresAt int64, id []byte) {
 	return int64(binary.BigEndian.Uint64(name[1:])), name[9:]
 }
@@ -231,6 +226,7 @@ func (s *Step) openHolds(o *op.Op) {
 		}
 		_, id := readOpenHoldName(c.Name)
 		record := s.recordOf(id, s.readHold(id))
+		record.Position = bytes.Clone(c.Name[1:])
 		listing.Holds, changes = append(listing.Holds, record), changes+len(record.Changes)
 		return true
 	})

@@ -35,6 +35,8 @@ type Options struct {
 	Dir string
 	// Upstream is the URL of the centre, or those of its nodes between commas.
 	Upstream string
+	// Name, if not empty, is what the centre's status lists the edge as.
+	Name string
 	// Token is the centre's.
 	Token string
 	// TLS, if not nil, is for https URLs.
@@ -82,7 +84,7 @@ func Open(ctx context.Context, options Options) (*node.Node, error) {
 		return nil, errors.Join(fmt.Errorf("read a batch from %s: %w", options.Dir, err), e.Close())
 	}
 	e.upkeep.Every(0, "check the disk", e.checkDisk)
-	e.upkeep.Every(0, "reach the centre", func(ctx context.Context) (time.Duration, error) { return greetInterval, e.Greet(ctx) })
+	e.upkeep.Every(0, "reach the centre", func(ctx context.Context) (time.Duration, error) { return greetInterval, e.Greet(ctx, options.Name) })
 	return e.Node(e), nil
 }
 

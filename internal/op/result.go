@@ -98,6 +98,9 @@ type HoldRecord struct {
 	State     HoldState
 	ExpiresAt time.Time
 	Changes   []Change
+	// Position, in a page of OpenHolds, is the Field from which a page starts with this hold.
+	// It cannot be made from ID, which a token with prefixes sees shortened.
+	Position []byte
 }
 
 // A Change is one Reserve of a hold.

@@ -43,6 +43,8 @@ type link struct {
 
 	known    atomic.Pointer[known]
 	learning sync.Mutex
+	// report is an edge's latest, and goes with each request for the greeting.
+	report atomic.Pointer[wire.EdgeReport]
 
 	mu sync.Mutex
 	// current is the server to try first.
@@ -290,6 +292,8 @@ func (l *link) exchange(ctx context.Context, server, method, path string, body [
 	}
 	if body != nil {
 		request.Header.Set("Content-Type", wire.CallType)
+	} else if report := l.report.Load(); report != nil {
+		request.Header.Set(wire.EdgeHeader, report.Encode())
 	}
 	if l.token != "" {
 		request.Header.Set("Authorization", "Bearer "+l.token)

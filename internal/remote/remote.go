@@ -152,8 +152,12 @@ func (e *Engine) Instance(context.Context) (id string, partitions int, err error
 	return known.Instance, known.Partitions, nil
 }
 
-// Greet asks a server whether it is there, and whether its rules have changed.
-func (e *Engine) Greet(ctx context.Context) error { return e.link.greet(ctx).asError() }
+// Greet tells a server how the edge of a name stands, and asks whether its rules have changed.
+func (e *Engine) Greet(ctx context.Context, name string) error {
+	now := e.Status()
+	e.link.report.Store(&wire.EdgeReport{Name: name, Unsent: now.Relay.Unsent, OldestUnsentMillis: now.Relay.OldestUnsentMillis, Problem: now.Problem})
+	return e.link.greet(ctx).asError()
+}
 
 // Do implements node.Engine.
 func (e *Engine) Do(ctx context.Context, ops []op.Op, buffered bool) {

@@ -113,7 +113,7 @@ func appendListing(dst []byte, l *op.Listing) []byte {
 	dst = appendList(dst, l.Points, func(dst []byte, p op.Point) []byte { return appendNumbers(dst, p.Start.UnixMilli(), p.Value) })
 	dst = appendList(dst, l.Holds, func(dst []byte, h op.HoldRecord) []byte {
 		dst = appendNumbers(append(cell.AppendText(dst, h.ID), byte(h.State)), h.ExpiresAt.UnixMilli())
-		return appendList(dst, h.Changes, func(dst []byte, c op.Change) []byte {
+		return appendList(cell.AppendText(dst, h.Position), h.Changes, func(dst []byte, c op.Change) []byte {
 			return appendNumbers(cell.AppendText(cell.AppendText(append(dst, byte(c.Kind)), c.Key), c.Field), c.Delta)
 		})
 	})
@@ -134,7 +134,7 @@ func (d *decoder) listing(zone *time.Location) *op.Listing {
 		Entries: list(d, func() op.Entry { return op.Entry{Name: d.text(), Value: d.varint(), Holds: upTo(d, op.Sketch)} }),
 		Points:  list(d, func() op.Point { return op.Point{Start: moment(), Value: d.varint()} }),
 		Holds: list(d, func() op.HoldRecord {
-			return op.HoldRecord{ID: d.text(), State: upTo(d, op.Expired), ExpiresAt: moment(), Changes: list(d, change)}
+			return op.HoldRecord{ID: d.text(), State: upTo(d, op.Expired), ExpiresAt: moment(), Position: d.text(), Changes: list(d, change)}
 		}),
 		Next:  d.next(),
 		Bytes: d.text(),

@@ -24,7 +24,7 @@ var (
 		{Changed: true, Estimated: true, Listing: &op.Listing{
 			Entries: []op.Entry{{Name: []byte("n"), Value: 1, Holds: op.Counter}},
 			Points:  []op.Point{{Start: time.UnixMilli(1000).UTC(), Value: 2}},
-			Holds:   []op.HoldRecord{{ID: []byte("h"), State: op.Cancelled, Changes: []op.Change{{Kind: op.Hash, Key: []byte("k"), Field: []byte("f"), Delta: 3}}}},
+			Holds:   []op.HoldRecord{{ID: []byte("h"), State: op.Cancelled, Position: []byte("p"), Changes: []op.Change{{Kind: op.Hash, Key: []byte("k"), Field: []byte("f"), Delta: 3}}}},
 			Next:    []byte{}, Bytes: []byte("b"),
 		}},
 	}

@@ -18,17 +18,18 @@ var errNoCentre = op.Errorf(notFound, "this server takes no relay calls")
 func (s *Server) relayRoutes() []route {
 	c := centre.Of(s.node)
 	return []route{
-		{method: http.MethodGet, path: wire.GreetingPath, callers: readers, serve: func(x *exchange) *op.Error { return greet(x, c) }},
+		{method: http.MethodGet, path: wire.GreetingPath, callers: readers, serve: func(x *exchange) *op.Error { return s.greet(x, c) }},
 		{method: http.MethodPost, path: wire.SendPath, callers: writers, serve: relayCall(c, (*centre.Centre).Send, 0)},
 		{method: http.MethodPost, path: wire.ReadPath, callers: readers, serve: relayCall(c, (*centre.Centre).Read, wire.MaxCallOps)},
 		{method: http.MethodPost, path: wire.RunPath, callers: readers, serve: relayCall(c, (*centre.Centre).Run, wire.MaxCallOps)},
 	}
 }
 
-func greet(x *exchange, c *centre.Centre) *op.Error {
+func (s *Server) greet(x *exchange, c *centre.Centre) *op.Error {
 	if c == nil {
 		return errNoCentre
 	}
+	s.edges.hear(x)
 	greeting, refusal := c.Greeting(x.request.Context(), x.grant)
 	if refusal != nil {
 		return refusal
