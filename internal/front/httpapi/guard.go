@@ -60,6 +60,9 @@ func (g *guard) admit(x *exchange, route *route) *op.Error {
 		x.writer.Header().Set("Access-Control-Allow-Origin", "*")
 		x.grant = g.gate.Anonymous()
 		return nil
+	case who == anyone && err == nil && grant.SeesAll():
+		x.grant = grant // which may be told why the node is not ready
+		return nil
 	case who == anyone && (err == nil || err.Reason == op.Unauthorized):
 		x.grant = g.gate.Anonymous()
 		return nil

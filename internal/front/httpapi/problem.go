@@ -96,7 +96,13 @@ func (r *reply) breach(b *op.Breach) {
 	}
 }
 
+// errOutageUntold stands in for an outage's own words, which name the hosts, users and paths behind the server.
+var errOutageUntold = op.Errorf(op.Unavailable, "the server is unavailable; its status and its log say why")
+
 func (x *exchange) sendProblem(err *op.Error) {
+	if x.grant != nil && x.grant.IsAnonymous() && causeOf(err).Reason == op.Unavailable {
+		err = errOutageUntold
+	}
 	x.writer.Header().Set("X-Content-Type-Options", "nosniff")
 	if causeOf(err).Reason == op.Unauthorized {
 		x.writer.Header().Set("WWW-Authenticate", `Bearer realm="reckon"`)
