@@ -3,10 +3,16 @@ package httpapi
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/op"
 )
 
-const countsParams = paramKey | paramField | paramMember | paramMaxAge
+const (
+	countsParams = paramKey | paramField | paramMember | paramMaxAge
+
+	// maxPublicKeys is how many keys a caller without a token may read at once.
+	maxPublicKeys = 500
+)
 
 func (s *Server) countsByBody(x *exchange) *op.Error {
 	if err := x.readBody(); err != nil {
@@ -42,6 +48,11 @@ func (s *Server) counts(x *exchange) *op.Error {
 	if err := a.need(paramKey); err != nil {
 		return err
 	}
+	if x.grant.IsAnonymous() {
+		if err := checkPublicKeys(x.grant, x.ops); err != nil {
+			return err
+		}
+	}
 	code, kind, flags := op.Count, op.Any, op.Flags(0)
 	switch a.given & (paramField | paramMember) {
 	case paramField:
@@ -71,6 +82,25 @@ func (s *Server) counts(x *exchange) *op.Error {
 	}
 	x.reply.raw("]}")
 	return x.sendJSON()
+}
+
+// checkPublicKeys keeps a short request from costing much, as one that named a large hash again and again would.
+func checkPublicKeys(grant *access.Grant, ops []op.Op) *op.Error {
+	if len(ops) > maxPublicKeys {
+		return op.Errorf(op.TooLarge, "the request has %d keys, and the limit without a token is %d", len(ops), maxPublicKeys)
+	}
+	named := make(map[string]bool, len(ops))
+	for i := range ops {
+		if err := grant.MayRead(ops[i].Key); err != nil {
+			return err
+		}
+		key := string(ops[i].Key)
+		if named[key] {
+			return op.Errorf(op.Invalid, "%.100q is repeated, and without a token each key may be named only once", key)
+		}
+		named[key] = true
+	}
+	return nil
 }
 
 func (r *reply) count(o *op.Op) {
