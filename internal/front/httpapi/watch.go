@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,17 +22,39 @@ const (
 
 	// Watchers stay for hours, so they get only so many tenths of the connections.
 	watcherTenths, strangerTenths = 9, 8
+
+	// audienceBytes bounds the URLs and headers of an audience. net/http keeps those, up to 1 MiB each, until a watch ends.
+	audienceBytes = 128 << 20
+	// headerBytes is about what a header takes, apart from its text.
+	headerBytes = 64
 )
 
-// watchers are a server's open watches. Those without a token have a hub of
-// their own, so that they cannot use up the limits of the others.
+// watchers are a server's open watches. Those without a token have limits of
+// their own, so that they cannot use up those of the others.
 type watchers struct {
-	trusted, strangers *watch.Hub
+	trusted, strangers *audience
 	open               atomic.Int64
 }
 
+// An audience is the watchers that share a hub, and the memory for their requests.
+type audience struct {
+	*watch.Hub
+	requests budget
+}
+
 func newWatchers(n Node) *watchers {
-	return &watchers{trusted: watch.NewHub(n), strangers: watch.NewHub(n)}
+	newAudience := func() *audience { return &audience{watch.NewHub(n), budget{limit: audienceBytes}} }
+	return &watchers{trusted: newAudience(), strangers: newAudience()}
+}
+
+func requestBytes(r *http.Request) int {
+	size := len(r.RequestURI) + len(r.Host)
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += headerBytes + len(name) + len(value)
+		}
+	}
+	return size
 }
 
 // close ends every stream. Shutdown would otherwise wait for them.
@@ -58,6 +81,11 @@ func (s *Server) watch(x *exchange) *op.Error {
 	defer s.watchers.open.Add(-1)
 	if limit := max(s.options.MaxConnections*tenths/10, 1); s.watchers.open.Add(1) > int64(limit) {
 		return op.Errorf(op.Full, "the server has reached its limit of %d watchers", limit)
+	}
+	request := loan{budget: &hub.requests}
+	defer request.repay()
+	if !request.borrowUpTo(requestBytes(x.request), hub.requests.limit) {
+		return op.Errorf(op.Full, "the URLs and headers of the server's watchers have reached their limit of %d bytes", hub.requests.limit)
 	}
 	if err := s.readWatched(x); err != nil {
 		return err
@@ -88,12 +116,17 @@ func (s *Server) readWatched(x *exchange) *op.Error {
 	if err := watch.CheckCount(len(x.ops)); err != nil {
 		return err
 	}
+	named := make(map[watch.Target]bool, len(x.ops))
 	for i := range x.ops {
 		if err := x.grant.MayRead(x.ops[i].Key); err != nil {
 			return err
 		}
-		x.ops[i] = watch.TargetOf(&x.ops[i]).Read()
+		if target := watch.TargetOf(&x.ops[i]); !named[target] {
+			x.ops[len(named)] = target.Read()
+			named[target] = true
+		}
 	}
+	x.ops = slices.Delete(x.ops, len(named), len(x.ops))
 	s.run(x)
 	for i := range x.ops {
 		if err := x.ops[i].Err; err != nil && err.Reason != op.WrongKind && err.Reason != op.Unavailable {

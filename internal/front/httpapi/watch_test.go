@@ -117,3 +117,23 @@ func TestWatchEndsWithItsAccess(t *testing.T) {
 	stranger.expectEnd()
 	admin.expectEnd()
 }
+
+func TestWatchReadsARepeatedKeyOnce(t *testing.T) {
+	s := start(t, Options{})
+	s.server.watchers.close() // so that only the first reads are made
+	s.send(s.request("HEAD /v1/watch?key=a&key=a&key=b&key=a", ""))
+	if reads := s.node.Status().Reads; reads != 2 {
+		t.Errorf("a watch of two keys made %d reads", reads)
+	}
+}
+
+func TestWatchersShareTheMemoryForTheirRequests(t *testing.T) {
+	s := newSite(t)
+	server := NewServer(s.node, Options{Gate: publicGate(t)})
+	server.watchers.strangers.requests.limit = 100_000
+	cookie := "Cookie: " + strings.Repeat("x", 60_000)
+	s.serve(server).watch("key=open:1", cookie)
+	s.refuse(503, "URLs and headers", "GET /v1/watch?key=open:1", "", cookie)
+	s.watch("key=open:1")
+	s.watch("key=open:1", cookie, asAdmin)
+}
