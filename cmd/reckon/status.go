@@ -72,6 +72,7 @@ func (s *serverStatus) print(out io.Writer) {
 			row("upstream", "down: %s", printable(r.Outage))
 		}
 	}
+	rows{out}.edges(s.Edges)
 	rows{out}.mirrors(s.Mirrors)
 	if s.Cluster != nil {
 		rows{out}.cluster(s.Cluster)
@@ -86,4 +87,15 @@ type rows struct{ io.Writer }
 
 func (r rows) row(name, format string, args ...any) {
 	fmt.Fprintf(r, "%-12s %s\n", name, fmt.Sprintf(format, args...))
+}
+
+func (r rows) edges(all []node.EdgeStatus) {
+	for _, e := range all {
+		r.row("edge", "%s (token %s): heard %v ago, with %s writes unsent, the oldest for %v", printable(e.Name), printable(e.Token),
+			(time.Duration(e.SilentMillis) * time.Millisecond).Round(time.Second),
+			humanize.Comma(e.Unsent), time.Duration(e.OldestUnsentMillis)*time.Millisecond)
+		if e.Problem != "" {
+			r.row("", "refusing writes: %s", printable(e.Problem))
+		}
+	}
 }
