@@ -15,7 +15,7 @@ import (
 func TestDashboardOnAPhoneWithTokensAndAKeyboard(t *testing.T) {
 	const admin, viewer = "the-secret-of-the-admin", "the-secret-of-the-viewer"
 	server := harness.Reckon(t, harness.Options{
-		Config: rules + "[[token]]\nname = 'viewer'\naccess = 'read'\nprefixes = ['video:']\nsecret = '" + viewer + "'\n",
+		Config: rules + "[[token]]\nname = 'viewer'\naccess = 'read'\nprefixes = ['unused:', 'video:']\nsecret = '" + viewer + "'\n",
 		Flags:  []string{"--token", admin},
 	})
 	b := newTab(t, "en-US")

@@ -4,7 +4,25 @@ import { encode, get, repeat, watch } from "./api.js";
 import { card, el, empty, keyLink, notice, refill, row, showReading, successive, table } from "./dom.js";
 import { topList } from "./top.js";
 
+/** @import {KeyPage} from "./api.js" */
+
 const PAGE_KEYS = 50;
+const MAX_CALLS = 20;
+
+/**
+ * The server ends a page with each of a token's prefixes, so one may be empty though keys follow.
+ * @type {(prefix: string, cursor: string | undefined, signal: AbortSignal) => Promise<KeyPage>}
+ */
+async function fullPage(prefix, cursor, signal) {
+  const keys = [];
+  for (let calls = 0; calls < MAX_CALLS && keys.length < PAGE_KEYS && (calls === 0 || cursor); calls++) {
+    /** @type {KeyPage} */
+    const page = await get("keys", { prefix, cursor, limit: PAGE_KEYS - keys.length }, signal);
+    keys.push(...page.keys);
+    cursor = page.cursor;
+  }
+  return { keys, cursor };
+}
 
 /** @type {import("./dashboard.js").Page} */
 export function keys({ query, signal }) {
@@ -15,11 +33,11 @@ export function keys({ query, signal }) {
   const [restartList, restartWatch] = [successive(signal), successive(signal)];
   let listed = "";
 
-  /** @param {import("./api.js").KeyPage} page */
+  /** @param {KeyPage} page */
   function show({ keys, cursor }) {
     next.hidden = !cursor;
     next.href = `#/keys?${encode({ prefix: search.value, cursor })}`;
-    none.hidden = keys.length > 0;
+    none.hidden = keys.length > 0 || Boolean(cursor);
     none.textContent = search.value ? "No key starts with this." : "There are no keys.";
     if (listed === JSON.stringify(keys)) return;
     listed = JSON.stringify(keys);
@@ -36,7 +54,7 @@ export function keys({ query, signal }) {
   /** @param {string} [cursor] */
   function follow(cursor) {
     const listing = restartList();
-    repeat(3000, listing, listTrouble.report, async () => show(await get("keys", { prefix: search.value, cursor, limit: PAGE_KEYS }, listing)));
+    repeat(3000, listing, listTrouble.report, async () => show(await fullPage(search.value, cursor, listing)));
   }
   search.oninput = () => {
     history.replaceState(null, "", `#/keys?${encode({ prefix: search.value })}`);
