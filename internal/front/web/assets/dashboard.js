@@ -8,7 +8,7 @@ import { holds } from "./holds.js";
 import { key } from "./key.js";
 import { keys } from "./keys.js";
 import { overview } from "./overview.js";
-import { healthOf, stages } from "./pipeline.js";
+import { healthOf, pipelineOf, tiersOf } from "./pipeline.js";
 import { Monitor } from "./status.js";
 
 /**
@@ -54,7 +54,7 @@ function showStatus() {
   const { status, error } = monitor;
   if (error instanceof Problem && error.status === 403) return showHealth("", "Limited view");
   if (error || !status) return showHealth("bad", "Unreachable");
-  const health = healthOf(stages(status).flat());
+  const health = healthOf(tiersOf(pipelineOf(status)));
   const mode = status.cluster ? "cluster" : status.relay ? "edge" : "single node";
   const words = { good: "Healthy", warn: "Needs a look", bad: status.problem ? "Refusing writes" : "Degraded" }[health];
   showHealth(health, words, `${mode} · up ${duration(Date.now() - Date.parse(status.started))}`);

@@ -4,7 +4,7 @@ import { Problem } from "./api.js";
 import { lines } from "./chart.js";
 import { card, el, empty, meter, notice } from "./dom.js";
 import { bytes, compact, exact, latency } from "./format.js";
-import { drawPipeline, stages } from "./pipeline.js";
+import { drawPipeline, pipelineOf } from "./pipeline.js";
 import { topList } from "./top.js";
 
 /** @import {Sample, Status} from "./status.js" */
@@ -64,7 +64,7 @@ export function overview({ monitor, signal, hasToken }) {
     welcome.hidden = !status || status.keys > 0 || status.writes > status.refused || isEdge(status);
     if (!status) return;
     figures.replaceChildren(...tiles(status, samples.at(-1)));
-    pipeline.replaceChildren(...drawPipeline(stages(status, samples.at(-1))));
+    pipeline.replaceChildren(...drawPipeline(pipelineOf(status, samples.at(-1))));
     /** @param {keyof Sample} name */
     const column = (name) => samples.map((sample) => sample[name] ?? null);
     const times = samples.map((sample) => sample.time);

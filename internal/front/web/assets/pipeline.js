@@ -4,7 +4,7 @@ import { el } from "./dom.js";
 import { ago, bytes, compact, counted, duration, exact } from "./format.js";
 
 /**
- * @import {Cluster, Mirror, Relay, Sample, Server, Status} from "./status.js"
+ * @import {Cluster, Edge, Mirror, Relay, Sample, Server, Status} from "./status.js"
  *
  * @typedef {object} Tier
  * @property {string} name
@@ -13,9 +13,12 @@ import { ago, bytes, compact, counted, duration, exact } from "./format.js";
  * @property {string} detail
  * @property {string | false} [fault] why the tier does not work
  * @property {string | false} [warning]
+ *
+ * @typedef {{edges: Tier[], stages: Tier[][]}} Pipeline
  */
 
 const LATE_MS = 5000;
+const SILENT_MS = 10_000; // an edge reports every 2 s
 
 /** @type {(status: Status) => Tier} */
 const clients = (status) => ({
@@ -24,6 +27,22 @@ const clients = (status) => ({
   caption: "connections",
   detail: `${compact(status.resp_connections)} RESP · ${compact(status.watchers)} watching`,
 });
+
+/** @type {(oldest: number) => string | false} */
+const lateness = (oldest) => oldest > LATE_MS && `The oldest has waited ${duration(oldest)}.`;
+
+/** An edge as its centre knows it. Silence alone does not say that it is down. @type {(edge: Edge) => Tier} */
+function edgeTier({ name, silent_ms: silence, unsent, oldest_unsent_ms: oldest, problem }) {
+  const silent = silence > SILENT_MS;
+  return {
+    name: `Edge ${name}`,
+    figure: silent ? "–" : compact(unsent),
+    caption: "writes unsent",
+    detail: `heard ${duration(silence)} ago`,
+    fault: !silent && problem,
+    warning: silent ? "This edge has stopped, has lost its link, or now calls another node." : lateness(oldest),
+  };
+}
 
 /** @type {(status: Status, sample?: Sample) => Tier[]} */
 const singleNode = (status, sample) => [
@@ -55,7 +74,7 @@ const relayTier = (name, status, { unsent, oldest_unsent_ms: oldest, hits, misse
   caption: "writes unsent",
   detail: hits + misses ? `${Math.round((100 * hits) / (hits + misses))}% cache hits` : "no cache hits yet",
   fault: status.problem,
-  warning: oldest > LATE_MS && `The oldest has waited ${duration(oldest)}.`,
+  warning: lateness(oldest),
 });
 
 /** @type {(status: Status, relay: Relay) => Tier[]} */
@@ -79,8 +98,11 @@ function clustered(status, relay, { kafka, redis, sql, processes, partitions }) 
   const health = ({ problem, risks }) => ({ fault: problem, warning: risks?.join("\n") });
   const stuck = partitions.findIndex((partition) => partition.problem || !partition.owner);
   const workers = new Set(partitions.map((partition) => partition.owner).filter(Boolean)).size;
+  const node = relayTier("This node", status, relay);
+  // With only strong keys there is no log, and neither Kafka nor Redis has been asked how it is.
+  if (!partitions.length) return [node, { name: "SQL", figure: compact(status.keys), caption: "keys", detail: "every key is strong", ...health(sql) }];
   return [
-    relayTier("This node", status, relay),
+    node,
     { name: "Kafka", figure: compact(sum("lag")), caption: "records waiting", detail: counted(partitions.length, "partition"), ...health(kafka) },
     {
       name: "Workers",
@@ -98,19 +120,26 @@ function clustered(status, relay, { kafka, redis, sql, processes, partitions }) 
 /** @type {(mirror: Mirror) => Tier} */
 const mirrorTier = ({ name, problem, last_sync: synced, queued, unwritten = [] }) => ({
   name: `Mirror ${name}`,
-  figure: compact(queued),
-  caption: "queued",
-  detail: `synced ${ago(synced)}`,
+  figure: synced ? duration(Date.now() - Date.parse(synced)) : "–",
+  caption: synced ? "since a sync" : "not synced yet",
+  detail: queued ? `${counted(queued, "message")} queued` : "",
   fault: problem,
   warning: unwritten.map(({ rows, detail }) => `${counted(rows, "row")} unwritten: ${detail}`).join("\n"),
 });
 
-/** Returns the stages in order. The tiers of one stage stand side by side. @type {(status: Status, sample?: Sample) => Tier[][]} */
-export function stages(status, sample) {
-  const { relay, cluster, mirrors = [] } = status;
+/**
+ * Returns the edges, and the stages in order. The tiers of one stage stand side by side.
+ * @type {(status: Status, sample?: Sample) => Pipeline}
+ */
+export function pipelineOf(status, sample) {
+  const { relay, cluster, mirrors = [], edges = [] } = status;
   const own = relay && cluster ? clustered(status, relay, cluster) : relay ? edge(status, relay) : singleNode(status, sample);
-  return [[clients(status)], ...own.map((tier) => [tier]), mirrors.map(mirrorTier)].filter((stage) => stage.length);
+  const stages = [[clients(status)], ...own.map((tier) => [tier]), mirrors.map(mirrorTier)];
+  return { edges: edges.map(edgeTier), stages: stages.filter((stage) => stage.length) };
 }
+
+/** @type {(pipeline: Pipeline) => Tier[]} */
+export const tiersOf = ({ edges, stages }) => [...edges, ...stages.flat()];
 
 /** @type {(tiers: Tier[]) => "bad" | "warn" | "good"} */
 export const healthOf = (tiers) => (tiers.some((tier) => tier.fault) ? "bad" : tiers.some((tier) => tier.warning) ? "warn" : "good");
@@ -127,10 +156,12 @@ function drawTier(tier) {
   );
 }
 
-/** @param {Tier[][]} stages */
-export function drawPipeline(stages) {
-  const remarks = stages.flat().filter((tier) => tier.fault || tier.warning);
+/** @param {Pipeline} pipeline */
+export function drawPipeline(pipeline) {
+  const { edges, stages } = pipeline;
+  const remarks = tiersOf(pipeline).filter((tier) => tier.fault || tier.warning);
   return [
+    ...(edges.length ? [el("section", { class: "edges", "aria-label": "Edges" }, ...edges.map(drawTier))] : []),
     el("ol", { class: "pipeline" }, ...stages.map((stage) => el("li", {}, ...stage.map(drawTier)))),
     ...remarks.map((tier) => el("p", { class: `remark ${healthOf([tier])}` }, el("b", {}, `${tier.name}:`), " ", tier.fault || tier.warning)),
   ];

@@ -6,6 +6,7 @@
  * @typedef {{processes: string[], kafka: Server, redis: Server, sql: Server, partitions: Partition[]}} Cluster
  * @typedef {{unsent: number, oldest_unsent_ms: number, unapplied: number, hits: number, misses: number, outage?: string}} Relay
  * @typedef {{name: string, problem?: string, last_sync?: string, queued: number, unwritten?: {rows: number, detail: string}[]}} Mirror
+ * @typedef {{name: string, token: string, silent_ms: number, unsent: number, oldest_unsent_ms: number, problem?: string}} Edge
  *
  * @typedef {object} Status
  * @property {string} version
@@ -29,6 +30,7 @@
  * @property {Relay} [relay]
  * @property {Cluster} [cluster]
  * @property {Mirror[]} [mirrors]
+ * @property {Edge[]} [edges]
  *
  * @typedef {object} Sample what happened each second, and how many µs the writes took
  * @property {number} time in seconds
