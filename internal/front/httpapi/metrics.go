@@ -94,7 +94,7 @@ func (c collector) node(s snapshot) {
 			c.level(f.name, f.help, f.value)
 		}
 	}
-	c.flag("ready", "1 if the node takes writes, otherwise 0.", s.Problem == "")
+	c.flag("ready", "1 if /readyz passes, otherwise 0.", s.Problem == "")
 	c.moment("last_checkpoint", "When the last checkpoint ended; 0 before the first.", s.LastCheckpoint)
 	c.level("build_info", "Always 1, labelled with the version.", 1, "version", version.String())
 	c.pipeline(s.Pipeline)
