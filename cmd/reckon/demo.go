@@ -42,7 +42,8 @@ func newDemoCommand() *cobra.Command {
 		Short: "Run a throwaway server with simulated traffic, to see the dashboard",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			// A hangup is the terminal closing, which must not leave the data behind either.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			var ports []*port
 			for _, flag := range [][2]string{{"resp", respAddress}, {"http", httpAddress}} {
