@@ -80,6 +80,7 @@ paths:
     get:
       operationId: getCounts
       summary: Read several keys at one moment
+      description: A caller without a token may name up to 500 public keys, each once.
       parameters:
         - name: key
           in: query
@@ -577,7 +578,8 @@ paths:
       operationId: readiness
       summary: Say whether the node takes writes
       description: >-
-        If it does not, the reply is a 503 whose `detail` says why.
+        If it does not, the reply is a 503, whose `detail` says why to a caller that may read the status. A cluster's
+        process stays ready through an outage of Kafka, Redis or SQL.
       security: []
       responses:
         "200": {$ref: "#/components/responses/OK"}
