@@ -78,8 +78,8 @@ func rows() map[int][]line {
 		21: throughDial(),
 		22: atAnEdge(),
 		23: mirroring(),
-		25: watching(),
 		24: inAndOut(),
+		25: watching(),
 	}
 }
 

@@ -20,9 +20,7 @@ const (
 	checkpointTimeout = 10 * time.Minute
 )
 
-var (
-	errOtherCheckpoint = errors.New("the stored checkpoint is not this worker's: another has stored one, or the database has gone back")
-)
+var errOtherCheckpoint = errors.New("the stored checkpoint is not this worker's: another has stored one, or the database has gone back")
 
 // store is a partition's space in SQL, as a ledger.Store. Memory holds only
 // what has changed since one checkpoint, so it goes with no other: a load or
