@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,25 +14,42 @@ const (
 	// maxRecentKeys is where recent starts again, and maxRecentFields the largest hash that it keeps.
 	maxRecentKeys   = 1 << 14
 	maxRecentFields = 8
+	// maxRecentWaits is how often a read waits for another's before it makes its own.
+	maxRecentWaits = 2
 )
 
-// recent is the last result of an Aged read of each strong key. Any other op on
-// the key drops it, so that it is never older than what the node has shown.
+// recent is the last result of an Aged read of each strong key. Showing any other
+// result for the key drops it, so that it is never older than what has been shown.
+//
+// Of two reads that overlap, either may have the older result. So a key has one
+// under way at a time, and the others wait for it.
 type recent struct {
 	inUse atomic.Bool
 	mu    sync.Mutex
 	byKey map[string]*recentRead
 }
 
-// A recentRead is made before its read is sent, so that dropping it also drops the reply.
+// A recentRead is made before its read is sent, so that what is shown meanwhile can spoil it.
 type recentRead struct {
 	code  op.Code
 	kind  op.Kind
 	flags op.Flags
 	field []byte
+	asked time.Time
 
-	asked  time.Time // zero until there is a result
+	// landed is closed once there is a result.
+	landed chan struct{}
 	result op.Result
+	// spoiled leaves the result to those who are already waiting for it.
+	spoiled bool
+}
+
+// A recentUse ties an op, by its place, to a read.
+type recentUse struct {
+	place int
+	read  *recentRead
+	// shares says that the op takes the read's result, rather than only waits for its end.
+	shares bool
 }
 
 func allAged(ops []op.Op) bool {
@@ -44,60 +62,90 @@ func allAged(ops []op.Op) bool {
 }
 
 func (e *recentRead) isOf(o *op.Op) bool {
-	return e != nil && e.code == o.Code && e.kind == o.Kind && e.flags == o.Flags&op.WithMember && bytes.Equal(e.field, o.Field)
+	return e.code == o.Code && e.kind == o.Kind && e.flags == o.Flags&op.WithMember && bytes.Equal(e.field, o.Field)
 }
 
-func (e *recentRead) serves(o *op.Op, now time.Time) bool {
-	return e.isOf(o) && !e.asked.IsZero() && now.Sub(e.asked).Milliseconds() < o.Expiry
+func (e *recentRead) serves(o *op.Op, called time.Time) bool {
+	return e.isOf(o) && !e.spoiled && called.Sub(e.asked).Milliseconds() < o.Expiry
 }
 
 // read answers Aged ops, and calls run for those that it cannot.
-func (c *recent) read(ops []op.Op, now time.Time, run func(missed []op.Op)) {
-	missed, places, entries := c.lookUp(ops, now)
-	if len(missed) == 0 {
-		return
+func (c *recent) read(ctx context.Context, ops []op.Op, now func() time.Time, run func(context.Context, []op.Op)) {
+	c.inUse.Store(true)
+	called, places := now(), make([]int, len(ops))
+	for i := range places {
+		places[i] = i
 	}
-	run(missed)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for i, e := range entries {
-		o := &missed[i]
-		switch {
-		case o.Err != nil:
-		case c.byKey[string(o.Key)] != e || len(o.Entries()) > maxRecentFields:
-			if present := c.byKey[string(o.Key)]; present != nil {
-				present.asked = time.Time{} // it may be older than what is about to be shown
+	for waits := 0; len(places) > 0; waits++ {
+		own, others := c.lookUp(ops, places, called, now(), waits < maxRecentWaits)
+		// Its own reads end before it waits, so two callers never wait for each other.
+		c.fetch(ctx, ops, own, run)
+		places = places[:0]
+		for _, use := range others {
+			select {
+			case <-use.read.landed:
+				if use.shares && use.read.result.Err == nil {
+					ops[use.place].Result = use.read.result
+				} else {
+					places = append(places, use.place)
+				}
+			case <-ctx.Done():
+				ops[use.place].Result = op.Result{Err: op.Outage(context.Cause(ctx))}
 			}
-		case e.serves(o, now): // a read that overlapped this one came back first
-			o.Result = e.result
-		default:
-			e.asked, e.result = now, o.Result
 		}
-		ops[places[i]].Result = o.Result
 	}
 }
 
-func (c *recent) lookUp(ops []op.Op, now time.Time) (missed []op.Op, places []int, entries []*recentRead) {
-	c.inUse.Store(true)
+// lookUp answers what it can. It returns the reads to make, with a nil one for
+// a result that is not to be kept, and those of others to wait for.
+func (c *recent) lookUp(ops []op.Op, places []int, called, now time.Time, mayWait bool) (own, others []recentUse) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for i := range ops {
-		o := &ops[i]
-		e := c.byKey[string(o.Key)]
-		if e.serves(o, now) {
-			o.Result = e.result
-			continue
-		}
-		if !e.isOf(o) {
-			if c.byKey == nil || len(c.byKey) >= maxRecentKeys {
-				c.byKey = map[string]*recentRead{}
-			}
-			e = &recentRead{code: o.Code, kind: o.Kind, flags: o.Flags & op.WithMember, field: bytes.Clone(o.Field)}
-			c.byKey[string(o.Key)] = e
-		}
-		missed, places, entries = append(missed, *o), append(places, i), append(entries, e)
+	if c.byKey == nil || len(c.byKey) >= maxRecentKeys {
+		c.dropAll()
 	}
-	return missed, places, entries
+	for _, place := range places {
+		o := &ops[place]
+		e := c.byKey[string(o.Key)]
+		switch underWay := e != nil && !isClosed(e.landed); {
+		case underWay && mayWait && e.isOf(o):
+			others = append(others, recentUse{place, e, e.serves(o, called)})
+		case underWay || e == nil && len(c.byKey) >= maxRecentKeys:
+			own = append(own, recentUse{place: place})
+		case e != nil && e.serves(o, called):
+			o.Result = e.result
+		default:
+			e = &recentRead{
+				code: o.Code, kind: o.Kind, flags: o.Flags & op.WithMember, field: bytes.Clone(o.Field),
+				asked: now, landed: make(chan struct{}),
+			}
+			c.byKey[string(o.Key)], own = e, append(own, recentUse{place: place, read: e})
+		}
+	}
+	return own, others
+}
+
+func (c *recent) fetch(ctx context.Context, ops []op.Op, own []recentUse, run func(context.Context, []op.Op)) {
+	if len(own) == 0 {
+		return
+	}
+	missed := make([]op.Op, len(own))
+	for i, use := range own {
+		missed[i] = ops[use.place]
+	}
+	run(ctx, missed)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, use := range own {
+		o, e := &missed[i], use.read
+		if ops[use.place].Result = o.Result; e != nil {
+			e.result = o.Result
+			close(e.landed)
+		}
+		if e == nil || e.spoiled || o.Err != nil || len(o.Entries()) > maxRecentFields {
+			c.drop(o.Key)
+		}
+	}
 }
 
 // forget comes after ops have run, and before their results are shown.
@@ -109,9 +157,28 @@ func (c *recent) forget(ops []op.Op) {
 	defer c.mu.Unlock()
 	for i := range ops {
 		if o := &ops[i]; o.Code == op.Confirm || o.Code == op.Cancel {
-			c.byKey = nil // their keys are not known here
+			c.dropAll() // their keys are not known here
 		} else {
-			delete(c.byKey, string(o.Key))
+			c.drop(o.Key)
 		}
 	}
+}
+
+// drop leaves a read that is under way in its place, so that no other begins beside it.
+func (c *recent) drop(key []byte) {
+	if e := c.byKey[string(key)]; e != nil {
+		if e.spoiled = true; isClosed(e.landed) {
+			delete(c.byKey, string(key))
+		}
+	}
+}
+
+func (c *recent) dropAll() {
+	underWay := map[string]*recentRead{}
+	for key, e := range c.byKey {
+		if !isClosed(e.landed) {
+			e.spoiled, underWay[key] = true, e
+		}
+	}
+	c.byKey = underWay
 }

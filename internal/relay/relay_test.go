@@ -369,8 +369,7 @@ func TestAnAgedReadIsServedLocallyUntilItIsOldOrTheKeyIsUsed(t *testing.T) {
 			trips++
 			ops[0].Result = op.Result{Value: trips}
 		}
-		aged := with(get("likes"), op.Aged)
-		aged.Expiry = 1000
+		aged := aged(get("likes"), time.Second)
 		c.want(aged, 1)
 		c.want(aged, 1)
 		time.Sleep(time.Second)

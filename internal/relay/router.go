@@ -120,7 +120,7 @@ func (r *Router) doStrong(ctx context.Context, ops []op.Op) {
 	switch {
 	case len(ops) == 0:
 	case allAged(ops):
-		r.recent.read(ops, r.Relay.options.Now(), func(missed []op.Op) { r.Strong(ctx, missed) })
+		r.recent.read(ctx, ops, r.Relay.options.Now, r.Strong)
 	default:
 		r.Strong(ctx, ops)
 		r.recent.forget(ops)
