@@ -11,12 +11,9 @@ import (
 const (
 	// roomTimeout is how long a write waits for room before it is refused.
 	roomTimeout = 10 * time.Second
-	// The share of dead records that is put up with while busy with memory to
-	// spare, while busy without, and while idle. At a half, taking back a dead
-	// byte moves at most one live byte; at a quarter, three.
-	roomyDeadShare = 1.0 / 2
-	busyDeadShare  = 1.0 / 4
-	idleDeadShare  = 1.0 / 32
+	// The share of dead records that is put up with while busy, and while idle.
+	busyDeadShare = 1.0 / 4
+	idleDeadShare = 1.0 / 32
 	// Each group pays for at most so many pages of compaction and of eviction.
 	compactedPages = 2
 	evictedPages   = 256
@@ -26,13 +23,10 @@ func (l *Ledger) memoryBytes() int64 { return l.table.Bytes() + l.births.bytes }
 
 // reclaim is each group's share of keeping memory within its bound.
 func (l *Ledger) reclaim() {
-	limit, deadShare := l.options.MemoryBytes, busyDeadShare
-	if l.memoryBytes() <= limit/2 {
-		deadShare = roomyDeadShare
-	}
-	for i := 0; i < compactedPages && l.table.Compact(deadShare); {
+	for i := 0; i < compactedPages && l.table.Compact(busyDeadShare); {
 		i++
 	}
+	limit := l.options.MemoryBytes
 	if l.memoryBytes() <= limit*3/4 {
 		return
 	}

@@ -40,7 +40,7 @@ type names struct {
 // pack appends name's packed form to dst. The caller must release it in the end.
 func (n *names) pack(dst, name []byte) []byte {
 	if start, end := lastNumber(name); start < end {
-		if id, ok := n.intern(name[:start], name[end:]); ok {
+		if id, ok := n.intern(name[:start], name[end:], end-start); ok {
 			n.templates[id].users++
 			number, _ := parseNumber(name[start:end])
 			return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(id)<<1|1), number)
@@ -49,10 +49,14 @@ func (n *names) pack(dst, name []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(name))<<1), name...)
 }
 
-func (n *names) intern(prefix, suffix []byte) (id int, ok bool) {
+func (n *names) intern(prefix, suffix []byte, digits int) (id int, ok bool) {
 	hash := maphash.Bytes(n.seed, prefix) + 3*maphash.Bytes(n.seed, suffix)
 	if id, ok := n.byHash[hash]; ok {
 		return id, n.templates[id].prefix == string(prefix) && n.templates[id].suffix == string(suffix)
+	}
+	// A lone digit is mostly a byte of some binary name, whose template would serve ten names at most.
+	if digits < 2 {
+		return 0, false
 	}
 	candidate := &n.candidates[hash%uint64(len(n.candidates))]
 	if candidate.hash != uint32(hash>>32) {

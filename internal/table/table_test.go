@@ -50,7 +50,7 @@ func TestTemplatesCountAsMemory(t *testing.T) {
 	defer table.Close()
 	table.MarkComplete()
 	const templates, prefixBytes = 5000, 500
-	name := func(template, n int) string { return fmt.Sprintf("%0*d:%d", prefixBytes, template, n) }
+	name := func(template, n int) string { return fmt.Sprintf("%0*d:%d", prefixBytes, template, 10+n) }
 	for template := range templates {
 		for n := range internAfter {
 			put(table, name(template, n), []byte{1})
