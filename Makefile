@@ -30,12 +30,12 @@ dist:
 
 test: servers lint
 	scripts/tools.sh chromium
-	go test -tags external ./...
+	go test -tags external -parallel 4 ./...
 	CGO_ENABLED=1 go test -race $(CONCURRENT)
 
 test-all: servers
 	scripts/tools.sh mysql chromium
-	go test -tags external,all -timeout 40m ./...
+	go test -tags external,all -parallel 4 -timeout 40m ./...
 
 cluster:
 	@scripts/tools.sh redis $(DATABASE)

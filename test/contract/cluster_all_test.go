@@ -9,7 +9,10 @@ import (
 )
 
 func TestClusterOnMySQL(t *testing.T) {
-	site := siteOn(t, harness.StartMySQL)
-	play(t, clusterMode(site, "resp3", "go handles", "http", "command line"))
-	play(t, clusterRelayModes(site, takesTurns)...)
+	play(t, clusterMode(siteOn(t, harness.StartMySQL), "resp3", "go handles", "http", "command line"))
+}
+
+func TestRelaysOfACluster(t *testing.T) {
+	site := siteOn(t, harness.StartPostgres)
+	play(t, relayModes("cluster", func(t *testing.T) centre { return newTwoNodes(t, site) }, takesTurns)...)
 }

@@ -21,9 +21,7 @@ func TestClusterOnMariaDB(t *testing.T) {
 }
 
 func TestClusterOnPostgres(t *testing.T) {
-	site := siteOn(t, harness.StartPostgres)
-	play(t, clusterMode(site, "go", "command line", "resp3", "http"))
-	play(t, clusterRelayModes(site, samples)...)
+	play(t, clusterMode(siteOn(t, harness.StartPostgres), "go", "command line", "resp3", "http"))
 }
 
 func siteOn(t *testing.T, startDatabase func(string, ...string) (*harness.Database, error)) *harness.Site {
@@ -35,10 +33,6 @@ func clusterMode(site *harness.Site, fronts ...string) mode {
 		name: "cluster", fronts: fronts, plays: []string{running, restart}, pace: takesTurns, relayed: true,
 		deploy: func(t *testing.T) deployment { return newTwoNodes(t, site) },
 	}
-}
-
-func clusterRelayModes(site *harness.Site, pace pace) []mode {
-	return relayModes("cluster", func(t *testing.T) centre { return newTwoNodes(t, site) }, pace)
 }
 
 // twoNodes is a cluster of two servers, and a third node inside the test once a Go front is called.

@@ -58,14 +58,13 @@ func TestContract(t *testing.T) {
 }
 
 func play(t *testing.T, modes ...mode) {
-	for turn, mode := range modes {
-		playMode(t, mode, turn)
+	for _, mode := range modes {
+		playMode(t, mode)
 	}
 }
 
 // playMode plays a mode's transcripts through each front, for each class, as far as its pace allows.
-// Modes with different turns sample different classes.
-func playMode(t *testing.T, mode mode, turn int) {
+func playMode(t *testing.T, mode mode) {
 	for _, dir := range mode.plays {
 		paths, err := filepath.Glob(filepath.Join("testdata", dir, "*.txt"))
 		if len(paths) == 0 {
@@ -74,9 +73,6 @@ func playMode(t *testing.T, mode mode, turn int) {
 		for i, path := range paths {
 			script, name := readTranscript(t, path), dir+"/"+strings.TrimSuffix(filepath.Base(path), ".txt")
 			for j, class := range script.classes {
-				if mode.pace == samples && j != (i+turn)%len(script.classes) {
-					continue
-				}
 				for k, front := range mode.fronts {
 					if mode.pace == everyFront || k == (i+j)%len(mode.fronts) {
 						t.Run(strings.Join([]string{name, mode.name, front, class}, "/"), func(t *testing.T) { playOneWay(t, script, mode, front, class) })

@@ -48,8 +48,6 @@ const (
 	everyFront pace = iota
 	// takesTurns plays each class of a transcript through just one of the fronts.
 	takesTurns
-	// samples is takesTurns for just one class of each transcript.
-	samples
 )
 
 // modes are those that need only Go.
