@@ -78,6 +78,7 @@ func decisionsName(b wire.BatchID) []byte {
 // go of the lock meanwhile. With an error it may still return some of the cells.
 func (p *partition) read(ctx context.Context, wants *draft.Wants, gang []*visit) (*fetched, error) {
 	p.outbox.turn++
+	clear(p.views.overtaken)
 	f, writers := &fetched{at: p.relay.options.Now()}, p.outbox.writers()
 	ask := p.askByName
 	if p.relay.options.Server != nil {

@@ -55,7 +55,7 @@ func startPartition(r *Relay, number, memoryBytes int) *partition {
 	p := &partition{
 		relay: r, number: number, wantSend: upkeep.NewSignal(), wantFetch: upkeep.NewSignal(),
 		draft:  draft.New(r.options.Config),
-		views:  views{maxBytes: memoryBytes / 2, ageless: r.options.Journal != nil},
+		views:  views{maxBytes: memoryBytes / 2, ageless: r.options.Journal != nil, overtaken: map[string]bool{}},
 		outbox: outbox{writer: r.writer, maxBytes: memoryBytes / 2, journalled: r.options.Journal != nil, byKey: map[string]*ownOps{}},
 	}
 	r.crew.On(p.wantSend, time.Hour, fmt.Sprintf("send to partition %d", number), p.send)

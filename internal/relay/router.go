@@ -39,6 +39,7 @@ func (r *Router) Do(ctx context.Context, ops []op.Op, buffered bool) {
 				i += len(rest) - 1
 			}
 			r.Surveyed(ctx, ops[start:i+1])
+			r.outdateListed(ops[start : i+1])
 			start = i + 1
 		case code == op.Gather:
 			run := ops[i : i+1+slices.IndexFunc(ops[i:], func(o op.Op) bool { return o.Code != op.Gather })]

@@ -24,7 +24,11 @@ type view struct {
 	from *fetched
 	// bare says that some of the relay's own writes in it were stripped.
 	bare bool
+	// outdated says that a newer count has been shown, so that the view is only for an outage.
+	outdated bool
 }
+
+func (v *view) isFresh(now time.Time) bool { return !v.outdated && now.Sub(v.from.at) < freshFor }
 
 // viewBytes is about what a view takes, beyond its key and its cells.
 const viewBytes = 128
@@ -39,6 +43,8 @@ type views struct {
 	turned                 time.Time
 	// ageless keeps views until their room is needed.
 	ageless bool
+	// overtaken are the keys that were outdated while the last read was under way.
+	overtaken map[string]bool
 }
 
 // keepStale is at least how long a view is kept to be served stale in an outage, room allowing.
@@ -54,7 +60,7 @@ func (c *views) get(key []byte) *view {
 }
 
 func (c *views) put(key []byte, v *view) {
-	c.newer[string(key)] = v
+	c.newer[string(key)], v.outdated = v, c.overtaken[string(key)]
 	c.newerBytes += len(key) + viewBytes
 }
 

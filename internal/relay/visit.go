@@ -228,7 +228,7 @@ func (p *partition) try(o *op.Op, from *source, now time.Time) bool {
 	}
 	switch {
 	case from.fetch == nil:
-		return v != nil && (from.outage != nil || now.Sub(v.from.at) < freshFor) && p.tryView(v, nil, o, now)
+		return v != nil && (from.outage != nil || v.isFresh(now)) && p.tryView(v, nil, o, now)
 	case !o.Code.HasKey():
 		return p.tryOn(&view{Sheet: draft.Sheet{Base: &from.fetch.Base}}, from.wants, o, now)
 	case v != nil && v.from == from.fetch:
@@ -329,7 +329,7 @@ func (p *partition) acceptBlind(o *op.Op, now time.Time) {
 	v := p.views.get(o.Key)
 	viewed := v != nil && p.tryView(v, nil, o, now)
 	// It is too late to refuse a sum, and too rash to refuse on an old view. Upstream will keep what it cannot apply.
-	if viewed && o.Err != nil && (o.Flags.Has(op.Accepted) || now.Sub(v.from.at) >= freshFor) {
+	if viewed && o.Err != nil && (o.Flags.Has(op.Accepted) || !v.isFresh(now)) {
 		viewed = false
 	}
 	p.accept(o, viewed, now)
