@@ -25,7 +25,7 @@ func ParseDate(text string) (Date, error) {
 func (c *Client) Today() Date { return c.DateOf(time.Now()) }
 
 // DateOf returns the date on which an event at t is counted, whatever t's location.
-func (c *Client) DateOf(t time.Time) Date { return Date{config.DateOf(t.In(c.calendar.Zone()))} }
+func (c *Client) DateOf(t time.Time) Date { return Date{config.DateOf(t.In(c.calendar().Zone()))} }
 
 // AddDays returns the date n days later, or with a negative n earlier. The zero Date stays zero.
 func (d Date) AddDays(n int) Date {

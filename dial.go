@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/relay"
 	"github.com/reckon/reckon/internal/remote"
@@ -64,7 +65,7 @@ func DialContext(ctx context.Context, url string, options DialOptions) (*Client,
 		return nil, err
 	}
 	node := engine.Node(engine)
-	return NewClient(node, node.Config().Calendar), nil
+	return &Client{backend: node, buffer: node.Buffer(), calendar: func() config.Calendar { return node.Config().Calendar }}, nil
 }
 
 // An Undelivered is a write that was acknowledged, and may not have reached the server.

@@ -322,6 +322,18 @@ func TestAClientFollowsChangedRules(t *testing.T) {
 	wantValue(t, s.local(), "plays:1", 3)
 }
 
+func TestDatesFollowAChangedTimeZone(t *testing.T) {
+	s := startServer(t)
+	c, evening := dial(t, s.URL, reckon.DialOptions{}), time.Date(2027, 1, 1, 20, 0, 0, 0, time.UTC)
+	before := c.DateOf(evening)
+	s.restart(strings.Replace(serverRules, "Asia/Shanghai", "UTC", 1))
+	defer s.stop()
+	wantValue(t, c, "stock:1", 0)
+	if after := c.DateOf(evening); before.String() != "2027-01-02" || after.String() != "2027-01-01" {
+		t.Errorf("the date was %v, and is %v", before, after)
+	}
+}
+
 func TestAnEmptiedServerIsAnErrorNotAZero(t *testing.T) {
 	s := startServer(t)
 	c, ctx := dial(t, s.URL, reckon.DialOptions{}), t.Context()

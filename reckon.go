@@ -19,7 +19,7 @@ import (
 type Client struct {
 	backend  Backend
 	buffer   *buffer.Buffer
-	calendar config.Calendar
+	calendar func() config.Calendar
 }
 
 // Backend is what a Client calls. Only this module can implement it.
@@ -33,7 +33,7 @@ type Backend interface {
 
 // NewClient is for the packages that open a backend, such as embedded.
 func NewClient(backend Backend, calendar config.Calendar) *Client {
-	return &Client{backend: backend, buffer: backend.Buffer(), calendar: calendar}
+	return &Client{backend: backend, buffer: backend.Buffer(), calendar: func() config.Calendar { return calendar }}
 }
 
 // Add adds delta to a counter, which starts at 0, and returns its new value.
