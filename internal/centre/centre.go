@@ -31,6 +31,8 @@ const (
 type Engine interface {
 	// Instance returns the id of the counts, and the number of partitions that they are in.
 	Instance(ctx context.Context) (id string, partitions int, err error)
+	// Epoch returns what a wire.Greeting calls so. It does not change while the engine runs.
+	Epoch(ctx context.Context) (string, error)
 	// Upstream returns the way to those. It is used by many goroutines at once. An edge has none, and takes only runs.
 	Upstream() relay.Upstream
 }
@@ -78,6 +80,9 @@ func (c *Centre) Greeting(ctx context.Context, grant *access.Grant) (*wire.Greet
 	last, _ := known.(*greeted)
 	if rules := c.node.Config(); last == nil || last.grant != grant || last.rules != rules {
 		last = &greeted{wire.Greet(id, partitions, grant.Rules(rules)), grant, rules}
+		if last.Epoch, err = c.engine.Epoch(ctx); err != nil {
+			return nil, refusalOf(err)
+		}
 		last.Edge = c.engine.Upstream() == nil
 		c.greetings.Store(grant.Name(), last)
 	}
@@ -99,6 +104,9 @@ func (c *Centre) open(ctx context.Context, grant *access.Grant, request []byte) 
 	case head.Instance != own.Instance:
 		return 0, nil, op.Errorf(op.OtherInstance, "the caller counts for instance %.64q, and this server is %q: "+
 			"it is another server, or has been emptied", head.Instance, own.Instance)
+	case head.Epoch != own.Epoch && head.Epoch != wire.AnyEpoch:
+		return 0, nil, op.Errorf(op.OtherInstance, "the server's counts have been restored, or its log replaced, "+
+			"since the caller started; restart the caller, which loses none of its unsent writes")
 	case head.RulesVersion != own.RulesVersion:
 		return 0, nil, op.Errorf(op.OtherRules, "the server's rules have changed")
 	case head.Partition < 0 || head.Partition >= own.Partitions:

@@ -109,6 +109,9 @@ func (e *engine) Do(ctx context.Context, ops []op.Op, buffered bool) {
 // Upstream implements centre.Engine, so that the command line can have its ops run here.
 func (*engine) Upstream() relay.Upstream { return nil }
 
+// Epoch implements centre.Engine. An edge answers for one epoch of its centre only.
+func (*engine) Epoch(context.Context) (string, error) { return "", nil }
+
 func (e *engine) checkDisk(context.Context) (time.Duration, error) {
 	free, total, err := e.outbox.Space()
 	if err != nil {

@@ -43,6 +43,11 @@ type link struct {
 
 	known    atomic.Pointer[known]
 	learning sync.Mutex
+	// epoch is the first that this process has met. In any other, counts that it has shown may be lower.
+	epoch atomic.Pointer[string]
+	// inMemory says that unsent batches would not outlast a restart, so they go to any epoch. An edge's
+	// wait for its restart, which first repeats those that the server took, and may have lost unapplied.
+	inMemory bool
 	// report is an edge's latest, and goes with each request for the greeting.
 	report atomic.Pointer[wire.EdgeReport]
 
@@ -80,7 +85,8 @@ func newLink(options Options) (*link, error) {
 	}
 	// A redirect could take the token elsewhere.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &link{servers: servers, token: options.Token, client: &http.Client{Transport: transport, CheckRedirect: stay}}, nil
+	client := &http.Client{Transport: transport, CheckRedirect: stay}
+	return &link{servers: servers, token: options.Token, client: client, inMemory: options.Journal == nil}, nil
 }
 
 // ParseURLs reads servers' URLs, between commas. Its errors quote none, since one may hold a secret.
@@ -207,8 +213,16 @@ func (l *link) outage() error {
 // whether a try that gave no reply may have been applied.
 func (l *link) call(ctx context.Context, patience time.Duration, path string, partition int, body []byte) (reply []byte, mayHaveRun bool, f *failure) {
 	post := func(server string) (f *failure) {
+		if l.epoch.Load() == nil { // an edge that started without its centre
+			if f := l.learn(ctx, server); f != nil {
+				return f
+			}
+		}
 		k := l.known.Load()
-		head := wire.Head{Instance: k.Instance, RulesVersion: k.RulesVersion, Partition: partition}
+		head := wire.Head{Instance: k.Instance, Epoch: *l.epoch.Load(), RulesVersion: k.RulesVersion, Partition: partition}
+		if l.inMemory && path == wire.SendPath {
+			head.Epoch = wire.AnyEpoch
+		}
 		reply, f = l.exchange(ctx, server, http.MethodPost, path, append(head.Append(make([]byte, 0, 64+len(body))), body...))
 		mayHaveRun = mayHaveRun || f != nil && f.mayHaveRun
 		return f
@@ -251,6 +265,7 @@ func (l *link) learn(ctx context.Context, server string) *failure {
 	if err != nil {
 		return &failure{server: server, cause: err, status: http.StatusOK}
 	}
+	l.epoch.CompareAndSwap(nil, &next.Epoch)
 	return nil
 }
 

@@ -245,5 +245,13 @@ func (s server) Fetch(ctx context.Context, partition int, read *wire.Read) (wire
 	if f != nil {
 		return wire.Cells{}, f
 	}
-	return wire.DecodeCells(reply)
+	cells, err := wire.DecodeCells(reply)
+	if err == nil && cells.Position < read.Floor {
+		// A disk's snapshot leaves no mark. Once the server had written as much again, nothing would tell.
+		s.link.epoch.Store(new(wire.PastEpoch))
+		return wire.Cells{}, errWentBack
+	}
+	return cells, err
 }
+
+var errWentBack = errors.New("the server's counts are older than some that the caller has seen; if they were restored, restart the caller")

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/hex"
 	"math"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/count"
@@ -56,6 +58,15 @@ func (e *engine) Instance(ctx context.Context) (id string, partitions int, err e
 	}
 	u.instance.Store(&id)
 	return id, 1, nil
+}
+
+// Epoch implements centre.Engine. Each restore leaves a cell with a value of its own.
+func (e *engine) Epoch(ctx context.Context) (string, error) {
+	reading, err := e.upstream.Read(ctx, 0, cell.Query{Names: [][]byte{count.RestoredAt(time.Time{}).Name}}, 0)
+	if err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(reading.Values[0]), nil
 }
 
 // transact stores all that some ops change atomically, though each is refused by itself.
@@ -116,14 +127,12 @@ func (u *upstream) logSetAside(notes []op.Op) {
 	}
 }
 
-func (u *upstream) Read(ctx context.Context, _ int, query cell.Query, floor int64) (reading relay.Reading, err error) {
+// Read has no later position to wait for. One before the caller's floor tells it that the counts have gone back.
+func (u *upstream) Read(ctx context.Context, _ int, query cell.Query, _ int64) (reading relay.Reading, err error) {
 	err = u.engine.ledger.Transact(ctx, false, func(cells count.Cells, _ int64, _ *op.Error) {
 		reading.Answer = answer(cells, query)
 	})
-	if reading.Position = int64(u.engine.ledger.Stats().Position); err == nil && reading.Position < floor {
-		err = op.Errorf(op.Unavailable, "the server's counts are older than some that the caller has seen; "+
-			"if they were restored from a backup, restart the caller")
-	}
+	reading.Position = int64(u.engine.ledger.Stats().Position)
 	return reading, err
 }
 

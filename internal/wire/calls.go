@@ -36,6 +36,8 @@ type Greeting struct {
 	// Instance names the counts. All nodes of a cluster have the same one, and an emptied server has a new one.
 	Instance   string `json:"instance"`
 	Partitions int    `json:"partitions"`
+	// Epoch changes when the counts are taken back: by a restore, or with a cluster's log.
+	Epoch string `json:"epoch,omitempty"`
 	// Rules are as config.Decode reads them.
 	Rules        json.RawMessage `json:"rules"`
 	RulesVersion string          `json:"rules_version"`
@@ -52,13 +54,17 @@ func Greet(instance string, partitions int, rules *config.Config) Greeting {
 
 // A Head says what a caller takes the server to be.
 type Head struct {
-	Instance, RulesVersion string
-	Partition              int
+	Instance, Epoch, RulesVersion string
+	Partition                     int
 }
+
+// In a Head, AnyEpoch fits every server and PastEpoch none.
+const AnyEpoch, PastEpoch = "any", "past"
 
 // Append starts a call.
 func (h Head) Append(dst []byte) []byte {
-	return appendNumbers(appendString(appendString(append(dst, CallVersion), h.Instance), h.RulesVersion), int64(h.Partition))
+	dst = appendString(appendString(append(dst, CallVersion), h.Instance), h.Epoch)
+	return appendNumbers(appendString(dst, h.RulesVersion), int64(h.Partition))
 }
 
 // DecodeHead takes the head off a call.
@@ -67,7 +73,7 @@ func DecodeHead(call []byte) (h Head, rest []byte, err error) {
 	if version := d.byte(); d.err == nil && version != CallVersion {
 		return h, nil, op.Errorf(op.Invalid, "the call has version %d, and this server speaks version %d", version, CallVersion)
 	}
-	h = Head{string(d.text()), string(d.text()), int(d.varint())}
+	h = Head{string(d.text()), string(d.text()), string(d.text()), int(d.varint())}
 	return h, d.rest, d.err
 }
 
