@@ -540,6 +540,7 @@ paths:
                   rules: {type: object}
                   rules_version: {type: string}
                   edge: {type: boolean}
+                  epoch: {type: string}
         default: {$ref: "#/components/responses/Problem"}
   /v1/relay/send:
     post:
