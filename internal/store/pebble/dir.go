@@ -126,7 +126,8 @@ func openDB(fs vfs.FS, path string, options *pebble.Options, logger *slog.Logger
 		return nil, fmt.Errorf("%s is missing or damaged; restore the whole data directory from a copy: %w", path, err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		// Pebble reports a table that its manifest names and the disk lacks with no mark to tell it by.
+		return nil, fmt.Errorf("open %s: %w; if files are missing, restore the whole data directory from a copy", path, err)
 	}
 	if err := checkFormat(db); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
