@@ -59,7 +59,10 @@ type Head struct {
 }
 
 // In a Head, AnyEpoch fits every server and PastEpoch none.
-const AnyEpoch, PastEpoch = "any", "past"
+const (
+	AnyEpoch  = "any"
+	PastEpoch = "past"
+)
 
 // Append starts a call.
 func (h Head) Append(dst []byte) []byte {
