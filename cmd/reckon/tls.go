@@ -2,14 +2,14 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 
 	"github.com/spf13/pflag"
+
+	"github.com/reckon/reckon/internal/trust"
 )
 
 // tlsFlags name the files of a server's certificate.
@@ -79,13 +79,9 @@ func trusting(flag, path string) (*tls.Config, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(path)
+	authorities, err := trust.Authorities(path)
 	if err != nil {
 		return nil, exitf(exitUsage, "--%s: %w", flag, err)
-	}
-	authorities := x509.NewCertPool()
-	if !authorities.AppendCertsFromPEM(text) {
-		return nil, exitf(exitUsage, "--%s: %s holds no PEM certificate", flag, path)
 	}
 	return &tls.Config{RootCAs: authorities}, nil
 }

@@ -3,12 +3,10 @@ package kafka
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,6 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/reckon/reckon/internal/trust"
 )
 
 const defaultTopic = "reckon"
@@ -135,14 +135,11 @@ func parseSASL(mechanism, credentials string) (sasl.Mechanism, error) {
 func loadTLS(caFile, certFile, keyFile string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if caFile != "" {
-		authorities, err := os.ReadFile(caFile)
+		authorities, err := trust.Authorities(caFile)
 		if err != nil {
 			return nil, fmt.Errorf("ca: %w", err)
 		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("ca: %s holds no PEM certificate", caFile)
-		}
+		config.RootCAs = authorities
 	}
 	if (certFile == "") != (keyFile == "") {
 		return nil, errors.New("cert and key go together")

@@ -4,17 +4,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/redis/rueidis"
+
+	"github.com/reckon/reckon/internal/trust"
 )
 
 const (
@@ -91,14 +91,11 @@ func parseURL(text string) (rueidis.ClientOption, error) {
 
 func loadCertificates(config *tls.Config, query url.Values) error {
 	if query.Has("ca") {
-		pem, err := os.ReadFile(query.Get("ca"))
+		authorities, err := trust.Authorities(query.Get("ca"))
 		if err != nil {
 			return fmt.Errorf("the CA file: %w", err)
 		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return fmt.Errorf("the CA file %s holds no PEM certificate", query.Get("ca"))
-		}
+		config.RootCAs = authorities
 	}
 	if query.Has("cert") || query.Has("key") {
 		certificate, err := tls.LoadX509KeyPair(query.Get("cert"), query.Get("key"))

@@ -3,20 +3,20 @@ package sql
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 	"github.com/pressly/goose/v3"
+
+	"github.com/reckon/reckon/internal/trust"
 )
 
 // mysqlDialect serves MariaDB too.
@@ -161,12 +161,8 @@ func mysqlTLS(config *mysql.Config, query string) error {
 		return errors.New("tls must be true, skip-verify (without ca), or preferred or false (without ca, cert and key)")
 	}
 	if ca != "" {
-		pem, err := os.ReadFile(ca)
-		if err != nil {
+		if config.TLS.RootCAs, err = trust.Authorities(ca); err != nil {
 			return fmt.Errorf("ca: %w", err)
-		}
-		if config.TLS.RootCAs = x509.NewCertPool(); !config.TLS.RootCAs.AppendCertsFromPEM(pem) {
-			return fmt.Errorf("ca: %s holds no PEM certificate", ca)
 		}
 	}
 	if cert+key != "" {
