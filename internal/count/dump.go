@@ -46,12 +46,7 @@ func (s *Step) dump(k *key, o *op.Op) *op.Error {
 }
 
 func (s *Step) dumpKeys(o *op.Op) {
-	from := AppendHeaderName(nil, o.Key)
-	to := cell.PrefixEnd(from)
-	if resume := AppendHeaderName(nil, o.Field); bytes.Compare(resume, from) > 0 {
-		from = resume
-	}
-	headers, next := s.cells.Range(from, to, pageSize(o))
+	headers, next := s.headerPage(o)
 	o.Listing = &op.Listing{Cells: make([]cell.Cell, 0, len(headers))}
 	// All keys and pieces share one buffer, of which those given out are never written again.
 	d := dumper{Step: s, k: &s.key}

@@ -164,13 +164,18 @@ const maxScan = 10_000
 
 func pageSize(o *op.Op) int { return int(min(max(o.Amount, 1), maxScan)) }
 
-func (s *Step) scan(o *op.Op) {
+// headerPage returns some headers of the keys that start with the op's Key, from its Field on.
+func (s *Step) headerPage(o *op.Op) (headers []cell.Cell, next []byte) {
 	from := AppendHeaderName(nil, o.Key)
 	to := cell.PrefixEnd(from)
 	if resume := AppendHeaderName(nil, o.Field); bytes.Compare(resume, from) > 0 {
 		from = resume
 	}
-	headers, next := s.cells.Range(from, to, pageSize(o))
+	return s.cells.Range(from, to, pageSize(o))
+}
+
+func (s *Step) scan(o *op.Op) {
+	headers, next := s.headerPage(o)
 	o.Listing = &op.Listing{Entries: make([]op.Entry, 0, len(headers))}
 	for _, c := range headers {
 		var h header
