@@ -5,15 +5,14 @@ package wire
 
 import (
 	"crypto/rand"
-	"encoding/binary"
-	"fmt"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/format"
 )
 
-// FormatVersion is the first byte of every record in the log.
+// FormatVersion is that of format.Batch.
 const FormatVersion = 1
 
 // MaxBatchAge is the age past which a batch is not applied, since its writer's mark may have lapsed.
@@ -60,27 +59,26 @@ type Batch struct {
 	Entries []byte
 }
 
-// Encode returns the record.
+// Encode returns the record, which is sealed.
 func (b *Batch) Encode() []byte {
-	record := append(make([]byte, 0, 48+len(b.Entries)), FormatVersion, bits(b.Awaited, b.Lasting))
-	record = binary.AppendVarint(binary.AppendVarint(append(record, b.Writer[:]...), b.Sequence), b.Created)
-	return append(record, b.Entries...)
+	record := append(make([]byte, 0, 48+len(b.Entries)), format.Bits(b.Awaited, b.Lasting))
+	record = appendNumbers(append(record, b.Writer[:]...), b.Sequence, b.Created)
+	return format.Batch.Seal(nil, append(record, b.Entries...))
 }
 
-// ErrNewerFormat is a record that a later reckon wrote.
-var ErrNewerFormat = fmt.Errorf("the record's format is newer than version %d, which this reckon reads; upgrade it", FormatVersion)
+// ErrNewerFormat is format.ErrNewer.
+var ErrNewerFormat = format.ErrNewer
 
 // DecodeBatch reads a record, and keeps pointing into it.
 func DecodeBatch(record []byte) (b Batch, err error) {
-	d := decoder{rest: record}
-	if d.byte() > FormatVersion {
-		return b, ErrNewerFormat
+	if record, err = format.Batch.Unseal(nil, record); err != nil {
+		return b, err
 	}
-	d.bits(&b.Awaited, &b.Lasting)
-	b.Writer = d.writer()
-	b.Sequence, b.Created = d.varint(), d.varint()
-	b.Entries = d.rest
-	return b, d.err
+	d := decode(record)
+	d.Bits(&b.Awaited, &b.Lasting)
+	b.Writer, b.Sequence, b.Created = d.writer(), d.Varint(), d.Varint()
+	b.Entries = d.Rest
+	return b, d.err()
 }
 
 // TooOld reports whether the batch is not to be applied at a time.

@@ -72,12 +72,12 @@ func (h Head) Append(dst []byte) []byte {
 
 // DecodeHead takes the head off a call.
 func DecodeHead(call []byte) (h Head, rest []byte, err error) {
-	d := decoder{rest: call}
-	if version := d.byte(); d.err == nil && version != CallVersion {
-		return h, nil, op.Errorf(op.Invalid, "the call has version %d, and this server speaks version %d", version, CallVersion)
+	d := decode(call)
+	if version := d.Byte(); !d.Failed() && version != CallVersion {
+		return h, nil, op.Errorf(op.Invalid, "the relay's call has version %d, and this server speaks version %d: upgrade the older of the two", version, CallVersion)
 	}
-	h = Head{string(d.text()), string(d.text()), string(d.text()), int(d.varint())}
-	return h, d.rest, d.err
+	h = Head{string(d.Text()), string(d.Text()), string(d.Text()), int(d.Varint())}
+	return h, d.Rest, d.err()
 }
 
 // Carries reports whether the calls take ops with a code. They take what a
@@ -127,11 +127,11 @@ func AppendProbe(dst []byte, o *op.Op, in BatchID, bare bool) []byte {
 
 // DecodeProbes reads a Read's probes, and keeps pointing into them.
 func DecodeProbes(encoded []byte) (probes []Probe, err error) {
-	d := decoder{rest: encoded}
-	for len(d.rest) > 0 && len(probes) < MaxCallOps {
+	d := decode(encoded)
+	for len(d.Rest) > 0 && len(probes) < MaxCallOps {
 		var p Probe
 		p.Bare, _ = d.op(&p.Op)
-		if p.Batch.Sequence = d.varint(); p.Batch.Sequence != 0 {
+		if p.Batch.Sequence = d.Varint(); p.Batch.Sequence != 0 {
 			p.Batch.Writer = d.writer()
 		}
 		probes = append(probes, p)
@@ -140,7 +140,7 @@ func DecodeProbes(encoded []byte) (probes []Probe, err error) {
 }
 
 func (d *decoder) writer() (id WriterID) {
-	copy(id[:], d.bytes(uint64(len(id))))
+	copy(id[:], d.Bytes(uint64(len(id))))
 	return id
 }
 
@@ -153,11 +153,11 @@ func (r *Read) Append(dst []byte) []byte {
 
 // DecodeRead reads what Append wrote, and keeps pointing into it.
 func DecodeRead(encoded []byte) (Read, error) {
-	d := &decoder{rest: encoded}
-	r := Read{Floor: d.varint(), Now: d.varint(), Marks: list(d, d.writer)}
-	r.Decisions = list(d, func() BatchID { return BatchID{d.writer(), d.varint()} })
-	r.Probes = d.rest
-	return r, d.err
+	d := decode(encoded)
+	r := Read{Floor: d.Varint(), Now: d.Varint(), Marks: list(d, d.writer)}
+	r.Decisions = list(d, func() BatchID { return BatchID{d.writer(), d.Varint()} })
+	r.Probes = d.Rest
+	return r, d.err()
 }
 
 // Cells are the reply to a Read: the query that it came to, answered as of one position.
@@ -185,14 +185,14 @@ func appendCell(dst []byte, c cell.Cell) []byte { return cell.List(dst).Append(c
 
 // DecodeCells reads what Append wrote, and keeps pointing into it.
 func DecodeCells(encoded []byte) (Cells, error) {
-	d := &decoder{rest: encoded}
-	c := Cells{Position: d.varint()}
-	for n := d.count(); n > 0 && d.err == nil; n-- {
-		c.Names, c.Values = append(c.Names, d.text()), append(c.Values, d.text())
+	d := decode(encoded)
+	c := Cells{Position: d.Varint()}
+	for n := d.Uvarint(); n > 0 && !d.Failed(); n-- {
+		c.Names, c.Values = append(c.Names, d.Text()), append(c.Values, d.Text())
 	}
-	for n := d.count(); n > 0 && d.err == nil; n-- {
-		c.Spans = append(c.Spans, cell.Span{From: d.text(), To: d.text(), Limit: int(d.varint())})
-		cells := list(d, func() cell.Cell { return cell.Cell{Name: d.text(), Value: d.text()} })
+	for n := d.Uvarint(); n > 0 && !d.Failed(); n-- {
+		c.Spans = append(c.Spans, cell.Span{From: d.Text(), To: d.Text(), Limit: int(d.Varint())})
+		cells := list(d, func() cell.Cell { return cell.Cell{Name: d.Text(), Value: d.Text()} })
 		c.Pages = append(c.Pages, cell.Page{Cells: cells, Next: d.next()})
 	}
 	return c, d.end()
@@ -212,12 +212,12 @@ func AppendOp(dst []byte, o *op.Op) []byte { return appendOp(dst, o, localFlags,
 
 // DecodeRun appends a Run's ops to some, and keeps pointing into it.
 func DecodeRun(encoded []byte, ops []op.Op) (BatchID, []op.Op, error) {
-	d := decoder{rest: encoded}
-	id := BatchID{d.writer(), d.varint()}
+	d := decode(encoded)
+	id := BatchID{d.writer(), d.Varint()}
 	if id.Sequence < 1 || id.Sequence > MaxRunSequence {
-		d.fail()
+		d.Fail()
 	}
-	for len(d.rest) > 0 && len(ops) < MaxCallOps {
+	for len(d.Rest) > 0 && len(ops) < MaxCallOps {
 		ops = append(ops, op.Op{})
 		d.op(&ops[len(ops)-1])
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -34,7 +35,7 @@ func AppendEntry(dst []byte, o *op.Op, decide bool) []byte {
 
 func appendOp(dst []byte, o *op.Op, without op.Flags, tag bool) []byte {
 	dst = append(dst, byte(o.Code), byte(o.Kind), 0, 0)
-	partsAt, parts, next := len(dst)-2, uint16(bits(tag))*tagBit, uint16(1)
+	partsAt, parts, next := len(dst)-2, uint16(format.Bits(tag))*tagBit, uint16(1)
 	dst = binary.AppendUvarint(dst, uint64(o.Flags&^without))
 	for _, text := range textsOf(o) {
 		if len(*text) > 0 {
@@ -57,33 +58,33 @@ func appendOp(dst []byte, o *op.Op, without op.Flags, tag bool) []byte {
 
 // NextEntry reads the first of some entries into o, which keeps pointing into them.
 func NextEntry(entries []byte, o *op.Op) (decide bool, rest []byte, err error) {
-	d := decoder{rest: entries}
+	d := decode(entries)
 	if decide, _ = d.op(o); !o.Code.IsWrite() || !o.Code.HasKey() {
-		d.fail()
+		d.Fail()
 	}
-	return decide, d.rest, d.err
+	return decide, d.Rest, d.err()
 }
 
 // op also returns the bytes from the op's numbers on.
 func (d *decoder) op(o *op.Op) (tag bool, numbers []byte) {
-	*o = op.Op{Code: op.Code(d.byte()), Kind: upTo(d, op.Sketch)}
-	parts := uint16(d.byte()) | uint16(d.byte())<<8
-	o.Flags, tag = op.Flags(d.uvarint()), parts&tagBit != 0
+	*o = op.Op{Code: op.Code(d.Byte()), Kind: upTo(d, op.Sketch)}
+	parts := uint16(d.Byte()) | uint16(d.Byte())<<8
+	o.Flags, tag = op.Flags(d.Uvarint()), parts&tagBit != 0
 	for _, text := range textsOf(o) {
 		if parts&1 != 0 {
-			*text = d.text()
+			*text = d.Text()
 		}
 		parts >>= 1
 	}
-	numbers = d.rest
+	numbers = d.Rest
 	for _, number := range numbersOf(o) {
 		if parts&1 != 0 {
-			*number = d.varint()
+			*number = d.Varint()
 		}
 		parts >>= 1
 	}
 	if parts&1 != 0 {
-		o.From, o.To = config.Date(d.varint()), config.Date(d.varint())
+		o.From, o.To = config.Date(d.Varint()), config.Date(d.Varint())
 	}
 	return tag, numbers
 }
@@ -100,7 +101,7 @@ func Sum(entries []byte, write *op.Op) (spent bool) {
 		return false
 	}
 	var last op.Op
-	d := decoder{rest: entries}
+	d := decode(entries)
 	decide, amount := d.op(&last)
 	// Every time zone's hours begin on a whole minute.
 	minute := time.Minute.Milliseconds()

@@ -82,8 +82,8 @@ func (u Unapplied) Keep(offset int64, index int) op.Op {
 
 // UnappliedIn reads what Keep wrote.
 func UnappliedIn(note []byte) Unapplied {
-	d := decoder{rest: note}
-	u := Unapplied{Time: d.varint(), Reason: string(d.text())}
-	u.Entry = d.rest
+	d := decode(note)
+	u := Unapplied{Time: d.Varint(), Reason: string(d.Text())}
+	u.Entry = d.Rest
 	return u
 }

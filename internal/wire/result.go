@@ -1,17 +1,17 @@
 package wire
 
 import (
-	"encoding/binary"
 	"time"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
 // AppendResult appends an op's result.
 func AppendResult(dst []byte, r *op.Result) []byte {
 	rare := r.Holds != op.Any || r.State != 0
-	dst = append(dst, bits(r.Found, r.Changed, r.Err != nil, r.Estimated, r.HasMember, rare, r.Listing != nil, r.Doubts.Has(op.Stale)))
+	dst = append(dst, format.Bits(r.Found, r.Changed, r.Err != nil, r.Estimated, r.HasMember, rare, r.Listing != nil, r.Doubts.Has(op.Stale)))
 	if r.Err != nil {
 		return appendRefusal(dst, r.Err)
 	}
@@ -27,15 +27,15 @@ func AppendResult(dst []byte, r *op.Result) []byte {
 
 // NextResult reads the first of some results, and keeps pointing into them. It gives times in a zone.
 func NextResult(results []byte, zone *time.Location) (r op.Result, rest []byte, err error) {
-	d := decoder{rest: results}
+	d := decode(results)
 	var refused, rare, listed, stale bool
-	if d.bits(&r.Found, &r.Changed, &refused, &r.Estimated, &r.HasMember, &rare, &listed, &stale); refused {
+	if d.Bits(&r.Found, &r.Changed, &refused, &r.Estimated, &r.HasMember, &rare, &listed, &stale); refused {
 		r = op.Result{Err: d.refusal(true)}
-		return r, d.rest, d.err
+		return r, d.Rest, d.err()
 	}
-	r.Value, r.Prior = d.varint(), d.varint()
+	r.Value, r.Prior = d.Varint(), d.Varint()
 	if rare {
-		r.Holds, r.State = upTo(&d, op.Sketch), upTo(&d, op.Expired)
+		r.Holds, r.State = upTo(d, op.Sketch), upTo(d, op.Expired)
 	}
 	if stale {
 		r.Doubts = op.Stale
@@ -43,41 +43,14 @@ func NextResult(results []byte, zone *time.Location) (r op.Result, rest []byte, 
 	if listed {
 		r.Listing = d.listing(zone)
 	}
-	return r, d.rest, d.err
-}
-
-func appendNumbers(dst []byte, numbers ...int64) []byte {
-	for _, n := range numbers {
-		dst = binary.AppendVarint(dst, n)
-	}
-	return dst
-}
-
-func appendString(dst []byte, text string) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
-}
-
-func appendList[T any](dst []byte, items []T, each func([]byte, T) []byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(items)))
-	for _, item := range items {
-		dst = each(dst, item)
-	}
-	return dst
-}
-
-// list grows with what is really there, whatever length is claimed.
-func list[T any](d *decoder, each func() T) (items []T) {
-	for n := d.count(); n > 0 && d.err == nil; n-- {
-		items = append(items, each())
-	}
-	return items
+	return r, d.Rest, d.err()
 }
 
 func appendRefusal(dst []byte, e *op.Error) []byte {
-	dst = append(dst, bits(e.OutcomeUnknown, e.Breach != nil, e.Cause != nil), byte(e.Holds), byte(e.State))
+	dst = append(dst, format.Bits(e.OutcomeUnknown, e.Breach != nil, e.Cause != nil), byte(e.Holds), byte(e.State))
 	dst = appendString(appendString(dst, string(e.Reason)), e.Detail)
 	if b := e.Breach; b != nil {
-		dst = appendString(appendString(append(dst, bits(b.IsField, b.IsMax)), b.Key), b.Field)
+		dst = appendString(appendString(append(dst, format.Bits(b.IsField, b.IsMax)), b.Key), b.Field)
 		dst = appendNumbers(dst, b.Bound, b.Value, b.Wanted, b.Reserved)
 	}
 	if e.Cause != nil {
@@ -91,13 +64,13 @@ func appendRefusal(dst []byte, e *op.Error) []byte {
 func (d *decoder) refusal(mayHaveCause bool) *op.Error {
 	e := &op.Error{}
 	var breach, caused bool
-	d.bits(&e.OutcomeUnknown, &breach, &caused)
-	e.Holds, e.State, e.Reason, e.Detail = upTo(d, op.Sketch), upTo(d, op.Expired), op.Reason(d.text()), string(d.text())
+	d.Bits(&e.OutcomeUnknown, &breach, &caused)
+	e.Holds, e.State, e.Reason, e.Detail = upTo(d, op.Sketch), upTo(d, op.Expired), op.Reason(d.Text()), string(d.Text())
 	if breach {
 		b := &op.Breach{}
-		d.bits(&b.IsField, &b.IsMax)
-		b.Key, b.Field = string(d.text()), string(d.text())
-		b.Bound, b.Value, b.Wanted, b.Reserved = d.varint(), d.varint(), d.varint(), d.varint()
+		d.Bits(&b.IsField, &b.IsMax)
+		b.Key, b.Field = string(d.Text()), string(d.Text())
+		b.Bound, b.Value, b.Wanted, b.Reserved = d.Varint(), d.Varint(), d.Varint(), d.Varint()
 		e.Breach = b
 	}
 	if caused && mayHaveCause {
@@ -122,22 +95,22 @@ func appendListing(dst []byte, l *op.Listing) []byte {
 
 func (d *decoder) listing(zone *time.Location) *op.Listing {
 	moment := func() time.Time {
-		if t := time.UnixMilli(d.varint()); !t.IsZero() {
+		if t := time.UnixMilli(d.Varint()); !t.IsZero() {
 			return t.In(zone)
 		}
 		return time.Time{}
 	}
 	change := func() op.Change {
-		return op.Change{Kind: upTo(d, op.Sketch), Key: d.text(), Field: d.text(), Delta: d.varint()}
+		return op.Change{Kind: upTo(d, op.Sketch), Key: d.Text(), Field: d.Text(), Delta: d.Varint()}
 	}
 	return &op.Listing{
-		Entries: list(d, func() op.Entry { return op.Entry{Name: d.text(), Value: d.varint(), Holds: upTo(d, op.Sketch)} }),
-		Points:  list(d, func() op.Point { return op.Point{Start: moment(), Value: d.varint()} }),
+		Entries: list(d, func() op.Entry { return op.Entry{Name: d.Text(), Value: d.Varint(), Holds: upTo(d, op.Sketch)} }),
+		Points:  list(d, func() op.Point { return op.Point{Start: moment(), Value: d.Varint()} }),
 		Holds: list(d, func() op.HoldRecord {
-			return op.HoldRecord{ID: d.text(), State: upTo(d, op.Expired), ExpiresAt: moment(), Position: d.text(), Changes: list(d, change)}
+			return op.HoldRecord{ID: d.Text(), State: upTo(d, op.Expired), ExpiresAt: moment(), Position: d.Text(), Changes: list(d, change)}
 		}),
 		Next:  d.next(),
-		Bytes: d.text(),
+		Bytes: d.Text(),
 	}
 }
 
@@ -150,8 +123,8 @@ func appendNext(dst, next []byte) []byte {
 }
 
 func (d *decoder) next() []byte {
-	if d.byte() == 0 {
+	if d.Byte() == 0 {
 		return nil
 	}
-	return d.text()
+	return d.Text()
 }
