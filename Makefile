@@ -5,10 +5,15 @@
 # make cluster   Kafka, Redis, a database and two nodes on loopback; DATABASE=mariadb or mysql for another
 # make lint      the linters alone
 # make fuzz      each fuzz target for FUZZTIME
+# make soak      every op under random faults, for DURATION and at least FAULTS; SEED repeats a run's draws
+# make breaks    breaks each promise on purpose, and expects a short soak to name it
 # make bench     reckon against its peers; ROWS=1,2 picks rows, and BENCHFLAGS=-help lists the rest
 
 FUZZTIME ?= 10s
 DATABASE ?= postgres
+DURATION ?= 30m
+FAULTS ?= 500
+SEED ?= 0
 
 # With its default shell, make 3.81 looks programs up on the PATH that it started with.
 SHELL := bash
@@ -19,7 +24,7 @@ export CGO_ENABLED := 0
 # The packages whose own tests run goroutines against each other.
 CONCURRENT := . ./embedded $(addprefix ./internal/,access buffer centre front/httpapi front/resp ledger relay watch)
 
-.PHONY: build dist test test-all cluster lint fuzz bench servers
+.PHONY: build dist test test-all cluster lint fuzz soak breaks bench servers
 .NOTPARALLEL:
 
 build:
@@ -52,6 +57,16 @@ lint:
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
+
+soak:
+	@scripts/tools.sh redis $(DATABASE)
+	@scripts/kafka.sh
+	go test -tags external -v -count 1 -timeout 0 -run '^TestSoak$$' ./test/soak \
+		-seed $(SEED) -duration $(DURATION) -faults $(FAULTS) -database $(DATABASE)
+
+breaks:
+	@scripts/tools.sh postgres
+	go test -tags external,all -v -count 1 -timeout 30m -run '^TestEachBrokenPromiseIsNamed$$' ./test/soak
 
 bench: servers
 	@go run ./bench $(if $(ROWS),-rows $(ROWS)) $(BENCHFLAGS)
