@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reckon/reckon/internal/front/httpapi"
-	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/remote"
 )
@@ -31,14 +30,14 @@ func (c *client) count(cmd *cobra.Command, call call, body map[string]any) error
 	if err != nil {
 		return err
 	}
-	far, reply := &farNode{options: options}, &recorder{header: http.Header{}}
-	httpapi.NewServer(far, httpapi.Options{}).ServeHTTP(reply, request)
+	far := &farNode{options: options}
+	status, reply := httpapi.Answer(far, request)
 	if far.unreached != nil {
 		if mismatch := c.tlsMismatch(far.unreached); mismatch != nil {
 			return mismatch
 		}
 	}
-	return c.show(cmd, call, reply.status, reply.Bytes())
+	return c.show(cmd, call, status, reply)
 }
 
 func (c *client) dialOptions() (options remote.Options, err error) {
@@ -54,7 +53,7 @@ func (c *client) dialOptions() (options remote.Options, err error) {
 
 // localRequest is a POST if there is a body.
 func localRequest(ctx context.Context, call call, body map[string]any) (*http.Request, error) {
-	target := (&url.URL{Scheme: "http", Host: "localhost", Path: call.path, RawQuery: call.query.Encode()}).String()
+	target := (&url.URL{Path: call.path, RawQuery: call.query.Encode()}).String()
 	if body == nil {
 		return http.NewRequestWithContext(ctx, http.MethodGet, target, http.NoBody)
 	}
@@ -80,15 +79,3 @@ func (n *farNode) Do(ctx context.Context, ops []op.Op) {
 	defer runner.Close()
 	runner.Do(ctx, ops)
 }
-
-func (*farNode) Status() node.Status { return node.Status{} }
-
-// A recorder is an http.ResponseWriter.
-type recorder struct {
-	bytes.Buffer
-	header http.Header
-	status int
-}
-
-func (r *recorder) Header() http.Header    { return r.header }
-func (r *recorder) WriteHeader(status int) { r.status = status }

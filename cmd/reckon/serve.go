@@ -60,7 +60,7 @@ func newServeCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&options.config, "config", "", "TOML `file` of rules and tokens; without one, every key is strong")
+	flags.StringVar(&options.config, "config", "", "TOML `file` of rules and tokens; without one, keys are strong, unless a cluster or a centre already has rules")
 	flags.StringVar(&options.data, "data", "./reckon-data", "`directory` of the counts, made if missing")
 	flags.StringVar(&options.resp, "resp", defaultRESPAddress, "`address` for Redis clients")
 	flags.StringVar(&options.http, "http", defaultHTTPAddress, "`address` for HTTP")

@@ -63,7 +63,6 @@ func (g *Gate) OrOpen() *Gate {
 
 func newKeyring(policy Policy) (*keyring, error) {
 	rules := cmp.Or(policy.Config, config.Default())
-	admin := &config.Token{Name: config.DefaultTokenName, Access: config.AdminAccess}
 	ring := &keyring{anonymous: newAnonymousGrant(rules)}
 	if policy.Admin != "" {
 		ring.tokens, ring.longestSecret = []*Grant{newGrant(admin, policy.Admin)}, len(policy.Admin)
@@ -82,7 +81,7 @@ func newKeyring(policy Policy) (*keyring, error) {
 		}
 	}
 	if ring.tokens == nil {
-		ring.open = newGrant(admin, "")
+		ring.open = Unrestricted()
 	}
 	return ring, nil
 }

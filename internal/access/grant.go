@@ -29,6 +29,9 @@ type Grant struct {
 	isEnded atomic.Bool
 }
 
+// admin is the token of Policy.Admin.
+var admin = &config.Token{Name: config.DefaultTokenName, Access: config.AdminAccess}
+
 var errWithdrawn = op.Errorf(op.Unauthorized, "the token has been withdrawn or changed")
 
 func newGrant(token *config.Token, secret string) *Grant {
@@ -37,6 +40,9 @@ func newGrant(token *config.Token, secret string) *Grant {
 	g.ended, g.end = context.WithCancel(context.Background())
 	return g
 }
+
+// Unrestricted returns the grant of a server without tokens, which refuses nothing.
+func Unrestricted() *Grant { return newGrant(admin, "") }
 
 func newAnonymousGrant(rules *config.Config) *Grant {
 	g := newGrant(&config.Token{}, "")

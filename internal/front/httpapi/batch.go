@@ -10,13 +10,13 @@ import (
 
 const batchParams = paramOps | paramAtomic | paramID
 
-func (s *Server) batch(x *exchange) *op.Error {
+func (x *exchange) batch() *op.Error {
 	atomic, err := x.readBatch()
 	if err != nil {
 		return err
 	}
 
-	s.run(x)
+	x.run()
 	rest := x.ops
 	if atomic {
 		rest = rest[1:]

@@ -180,15 +180,19 @@ func TestStatusAndMetrics(t *testing.T) {
 	}
 }
 
-// A brokenNode injects a fault into every op.
-type brokenNode struct{ err *op.Error }
+// A brokenEngine injects a fault into every op.
+type brokenEngine struct {
+	node.Engine
+	err *op.Error
+}
 
-func (b brokenNode) Status() node.Status { return node.Status{Problem: b.err.Detail} }
+func (b brokenEngine) Status() node.Status { return node.Status{Problem: b.err.Detail} }
 
-func (b brokenNode) Do(_ context.Context, ops []op.Op) {
-	for i := range ops {
-		ops[i].Err = b.err
-	}
+func (b brokenEngine) Do(_ context.Context, ops []op.Op, _ bool) { op.Refuse(ops, b.err) }
+
+func startBroken(t *testing.T, err *op.Error, options Options) *site {
+	s := newSite(t)
+	return s.serve(NewServer(node.New(brokenEngine{s.node.Engine(), err}, s.node.Config()), options))
 }
 
 func TestAnOutageIsAnErrorThatGivesTheOutcome(t *testing.T) {
@@ -196,7 +200,7 @@ func TestAnOutageIsAnErrorThatGivesTheOutcome(t *testing.T) {
 		"not_applied": {Reason: op.Full, Detail: "the disk failed"},
 		"unknown":     {Reason: op.Unavailable, Detail: "the disk failed", OutcomeUnknown: true},
 	} {
-		s := (&site{t: t}).serve(NewServer(brokenNode{err}, Options{}))
+		s := startBroken(t, err, Options{})
 		s.refuse(503, `"outcome":"`+outcome+`"`, add, `{"key":"a"}`)
 		s.refuse(503, "the disk failed", "GET /v1/counts?key=a", "")
 		s.refuse(503, "the disk failed", "GET /readyz", "")

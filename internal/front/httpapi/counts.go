@@ -14,7 +14,7 @@ const (
 	maxPublicKeys = 500
 )
 
-func (s *Server) countsByBody(x *exchange) *op.Error {
+func (x *exchange) countsByBody() *op.Error {
 	if err := x.readBody(); err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func (s *Server) countsByBody(x *exchange) *op.Error {
 	if err != nil {
 		return err
 	}
-	return s.counts(x)
+	return x.counts()
 }
 
 func (d *decoder) key() *op.Error {
@@ -43,7 +43,7 @@ func (d *decoder) key() *op.Error {
 }
 
 // counts reads the keys in x.ops as one unit, so that the reply shows one moment.
-func (s *Server) counts(x *exchange) *op.Error {
+func (x *exchange) counts() *op.Error {
 	a := &x.arguments
 	if err := a.need(paramKey); err != nil {
 		return err
@@ -71,7 +71,7 @@ func (s *Server) counts(x *exchange) *op.Error {
 		flags |= op.Joined
 	}
 
-	s.run(x)
+	x.run()
 	x.reply.raw(`{"counts":[`)
 	for i := range x.ops {
 		o := &x.ops[i]

@@ -21,6 +21,7 @@ const (
 
 // An exchange is one request and its reply. Its buffers serve one request after another.
 type exchange struct {
+	node    access.Node
 	writer  http.ResponseWriter
 	request *http.Request
 	// grant is what the caller may do. Every op of the caller's goes through it.
@@ -34,6 +35,10 @@ type exchange struct {
 	culprit int
 }
 
+func newExchange(n access.Node, requests *budget) *exchange {
+	return &exchange{node: n, decoder: decoder{loan: loan{budget: requests}}, culprit: noIndex}
+}
+
 // footprint is the memory that x's buffers take.
 func (x *exchange) footprint() int {
 	return cap(x.body) + cap(x.texts) + cap(x.reply.bytes) + cap(x.ops)*opBytes
@@ -44,18 +49,18 @@ func (x *exchange) recycle() bool {
 	if x.footprint() > maxPooledBytes {
 		return false
 	}
-	x.writer, x.request, x.grant, x.body = nil, nil, nil, x.body[:0]
+	x.writer, x.request, x.grant, x.body, x.culprit = nil, nil, nil, x.body[:0], noIndex
 	x.reset()
 	x.reply = reply{bytes: x.reply.bytes[:0]}
 	return true
 }
 
 // run runs x's ops. Unlike RESP's, these replies can say that a value is stale or not known.
-func (s *Server) run(x *exchange) {
+func (x *exchange) run() {
 	for i := range x.ops {
 		x.ops[i].Flags |= op.Lenient
 	}
-	x.grant.Do(x.request.Context(), s.node, x.ops)
+	x.grant.Do(x.request.Context(), x.node, x.ops)
 }
 
 func (x *exchange) sendJSON() *op.Error {

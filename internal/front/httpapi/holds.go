@@ -46,15 +46,15 @@ func answerHold(r *reply, ops []op.Op) {
 
 func answerState(r *reply, ops []op.Op) { r.raw(`{"state":`).text(ops[0].State.String()).raw("}") }
 
-func (s *Server) holds(x *exchange) *op.Error {
+func (x *exchange) holds() *op.Error {
 	a := &x.arguments
 	if !a.given.has(paramID) {
-		return s.openHolds(x)
+		return x.openHolds()
 	}
 	if extra := a.given & holdListParams; extra != 0 {
 		return op.Errorf(op.Invalid, "id reads one hold, and does not go with: %s", extra)
 	}
-	result, err := s.read(x, op.GetHold, op.Any, 0)
+	result, err := x.read(op.GetHold, op.Any, 0)
 	if err != nil {
 		return err
 	}
@@ -62,9 +62,9 @@ func (s *Server) holds(x *exchange) *op.Error {
 	return x.sendJSON()
 }
 
-func (s *Server) openHolds(x *exchange) *op.Error {
+func (x *exchange) openHolds() *op.Error {
 	x.arguments.defaultLimit(defaultHoldsLimit)
-	result, err := s.read(x, op.OpenHolds, op.Any, 0)
+	result, err := x.read(op.OpenHolds, op.Any, 0)
 	if err != nil {
 		return err
 	}

@@ -12,13 +12,13 @@ import (
 
 const defaultKeysLimit = 100
 
-func (s *Server) keys(x *exchange) *op.Error {
+func (x *exchange) keys() *op.Error {
 	x.arguments.defaultLimit(defaultKeysLimit)
 	// A Scan takes any size as a hint. Here it is a limit, like that of the other lists.
 	if err := (&op.Op{Code: op.Top, Amount: x.arguments.op.Amount}).Check(); err != nil {
 		return err
 	}
-	result, err := s.read(x, op.Scan, op.Any, 0)
+	result, err := x.read(op.Scan, op.Any, 0)
 	if err != nil {
 		return err
 	}
@@ -41,10 +41,7 @@ func (s *Server) keys(x *exchange) *op.Error {
 
 // rules says what can be asked about the keys that the caller may see.
 func (s *Server) rules(x *exchange) *op.Error {
-	rules := config.Default()
-	if n, ok := s.node.(interface{ Config() *config.Config }); ok {
-		rules = cmp.Or(n.Config(), rules)
-	}
+	rules := cmp.Or(s.node.Config(), config.Default())
 	zone := rules.Calendar.Zone()
 	r := x.reply.raw(`{"timezone":`).text(zone.String()).raw(`,"today":`).text(config.DateOf(time.Now().In(zone)).String()).raw(`,"rules":[`)
 	listed := 0

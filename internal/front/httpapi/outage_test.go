@@ -23,7 +23,7 @@ func publicGate(t *testing.T) *access.Gate {
 
 func TestStrangersAreNotToldWhatIsBehindAnOutage(t *testing.T) {
 	const host = "db.internal:3306"
-	s := (&site{t: t}).serve(NewServer(brokenNode{op.Errorf(op.Unavailable, "dial %s", host)}, Options{Gate: publicGate(t)}))
+	s := startBroken(t, op.Errorf(op.Unavailable, "dial %s", host), Options{Gate: publicGate(t)})
 	for _, line := range []string{"GET /v1/counts?key=open:1", "GET /readyz"} {
 		s.refuse(503, host, line, "", asAdmin)
 		if got := s.refuse(503, `"code":"unavailable"`, line, ""); strings.Contains(got.body, host) {

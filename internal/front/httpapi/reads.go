@@ -14,7 +14,7 @@ const (
 )
 
 // read runs the one op that the query describes. Its result has a Listing.
-func (s *Server) read(x *exchange, code op.Code, kind op.Kind, needs params) (*op.Result, *op.Error) {
+func (x *exchange) read(code op.Code, kind op.Kind, needs params) (*op.Result, *op.Error) {
 	a := &x.arguments
 	if err := a.need(needs); err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (s *Server) read(x *exchange, code op.Code, kind op.Kind, needs params) (*o
 	a.aim(code, kind)
 	x.ops = append(x.ops[:0], a.op)
 
-	s.run(x)
+	x.run()
 	result := &x.ops[0].Result
 	result.Listing = cmp.Or(result.Listing, &op.Listing{})
 	return result, result.Err
@@ -40,8 +40,8 @@ func (a *arguments) defaultLimit(limit int64) {
 	}
 }
 
-func (s *Server) visitors(x *exchange) *op.Error {
-	result, err := s.read(x, op.Visitors, op.Counter, paramKey)
+func (x *exchange) visitors() *op.Error {
+	result, err := x.read(op.Visitors, op.Counter, paramKey)
 	if err != nil {
 		return err
 	}
@@ -49,8 +49,8 @@ func (s *Server) visitors(x *exchange) *op.Error {
 	return x.sendJSON()
 }
 
-func (s *Server) history(x *exchange) *op.Error {
-	result, err := s.read(x, op.History, op.Any, paramKey|paramFrom)
+func (x *exchange) history() *op.Error {
+	result, err := x.read(op.History, op.Any, paramKey|paramFrom)
 	if err != nil {
 		return err
 	}
@@ -62,9 +62,9 @@ func (s *Server) history(x *exchange) *op.Error {
 	return x.sendJSON()
 }
 
-func (s *Server) top(x *exchange) *op.Error {
+func (x *exchange) top() *op.Error {
 	x.arguments.defaultLimit(defaultTopLimit)
-	result, err := s.read(x, op.Top, op.Any, paramPrefix)
+	result, err := x.read(op.Top, op.Any, paramPrefix)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,35 +28,51 @@ type route struct {
 	latency prometheus.Observer
 }
 
-func (s *Server) allRoutes() []route {
+// countingRoutes need nothing of a node but that it runs ops.
+func countingRoutes() []route {
 	routes := []route{
-		{method: http.MethodGet, path: "/v1/counts", callers: public, query: paramNumbers | countsParams, serve: s.counts},
-		{method: http.MethodPost, path: "/v1/counts", callers: readers, query: paramNumbers, serve: s.countsByBody},
-		{method: http.MethodGet, path: "/v1/visitors", callers: readers, query: paramNumbers | paramKey | rangeParams, serve: s.visitors},
-		{method: http.MethodGet, path: "/v1/history", callers: readers, query: paramNumbers | paramKey | rangeParams | paramStep, serve: s.history},
-		{method: http.MethodGet, path: "/v1/top", callers: readers, query: paramNumbers | paramPrefix | rangeParams | paramLimit, serve: s.top},
-		{method: http.MethodGet, path: "/v1/holds", callers: readers, query: paramNumbers | paramID | holdListParams, serve: s.holds},
-		{method: http.MethodPost, path: "/v1/batch", callers: writers, query: paramNumbers, serve: s.batch},
+		{method: http.MethodGet, path: "/v1/counts", callers: public, query: paramNumbers | countsParams, serve: (*exchange).counts},
+		{method: http.MethodPost, path: "/v1/counts", callers: readers, query: paramNumbers, serve: (*exchange).countsByBody},
+		{method: http.MethodGet, path: "/v1/visitors", callers: readers, query: paramNumbers | paramKey | rangeParams, serve: (*exchange).visitors},
+		{method: http.MethodGet, path: "/v1/history", callers: readers, query: paramNumbers | paramKey | rangeParams | paramStep, serve: (*exchange).history},
+		{method: http.MethodGet, path: "/v1/top", callers: readers, query: paramNumbers | paramPrefix | rangeParams | paramLimit, serve: (*exchange).top},
+		{method: http.MethodGet, path: "/v1/holds", callers: readers, query: paramNumbers | paramID | holdListParams, serve: (*exchange).holds},
+		{method: http.MethodPost, path: "/v1/batch", callers: writers, query: paramNumbers, serve: (*exchange).batch},
+	}
+	for i := range writes {
+		w := &writes[i]
+		serve := func(x *exchange) *op.Error { return x.write(w) }
+		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + cmp.Or(w.path, w.name), callers: writers, query: paramNumbers, serve: serve})
+	}
+	return routes
+}
+
+func (s *Server) allRoutes() []route {
+	return slices.Concat(countingRoutes(), s.statusRoutes(), s.transferRoutes(), s.browsingRoutes(), s.relayRoutes())
+}
+
+func (s *Server) statusRoutes() []route {
+	return []route{
 		{method: http.MethodGet, path: "/v1/status", callers: observers, query: paramNumbers, serve: s.status},
 		{method: http.MethodGet, path: "/healthz", callers: anyone, serve: health},
 		{method: http.MethodGet, path: "/readyz", callers: anyone, serve: s.readiness},
 		{method: http.MethodGet, path: "/metrics", callers: observers, serve: s.metrics.serve},
 		{method: http.MethodGet, path: "/openapi.yaml", callers: readers, serve: describe},
 	}
-	routes = append(routes, s.transferRoutes()...)
-	routes = append(routes, s.browsingRoutes()...)
-	for i := range writes {
-		w := &writes[i]
-		serve := func(x *exchange) *op.Error { return s.write(x, w) }
-		routes = append(routes, route{method: http.MethodPost, path: "/v1/" + cmp.Or(w.path, w.name), callers: writers, query: paramNumbers, serve: serve})
+}
+
+// answer is serve, after reading the query.
+func (r *route) answer(x *exchange) *op.Error {
+	if err := x.readQuery(r.query); err != nil {
+		return err
 	}
-	return append(routes, s.relayRoutes()...)
+	return r.serve(x)
 }
 
 // ServeHTTP answers one request.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := s.exchanges.Get().(*exchange)
-	x.writer, x.request, x.culprit = w, r, noIndex
+	x.writer, x.request = w, r
 	s.answer(x)
 	if x.recycle() {
 		s.exchanges.Put(x)
@@ -95,10 +112,7 @@ func (s *Server) dispatch(x *exchange) *op.Error {
 	}
 
 	start := time.Now()
-	err := x.readQuery(route.query)
-	if err == nil {
-		err = route.serve(x)
-	}
+	err := route.answer(x)
 	if route.path != watchPath { // which lasts as long as its client likes
 		route.latency.Observe(time.Since(start).Seconds())
 	}

@@ -17,7 +17,6 @@ import (
 
 	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/node"
-	"github.com/reckon/reckon/internal/op"
 )
 
 // DefaultMaxConnections is the cap on open connections unless Options sets one.
@@ -33,12 +32,6 @@ const (
 	replyTimeout   = 2 * time.Minute // from the end of the headers
 	idleTimeout    = 2 * time.Minute
 )
-
-// Node is what the front needs of a *node.Node.
-type Node interface {
-	Do(ctx context.Context, ops []op.Op)
-	Status() node.Status
-}
 
 // Options configure a Server. The zero value is fit for a loopback address.
 type Options struct {
@@ -60,7 +53,7 @@ type Options struct {
 
 // A Server serves one node over HTTP.
 type Server struct {
-	node        Node
+	node        *node.Node
 	options     Options
 	guard       guard
 	metrics     *metrics
@@ -74,11 +67,12 @@ type Server struct {
 }
 
 // NewServer returns a server for n. It listens nowhere until Serve is called.
-func NewServer(n Node, options Options) *Server {
+func NewServer(n *node.Node, options Options) *Server {
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
+	options.Logger = cmp.Or(options.Logger, slog.Default())
 	s := &Server{node: n, options: options, guard: newGuard(options.Gate), routes: map[string][]route{}}
 	s.budget.limit, s.watchers = budgetBytes, newWatchers(n)
-	s.exchanges.New = func() any { return &exchange{decoder: decoder{loan: loan{budget: &s.budget}}} }
+	s.exchanges.New = func() any { return newExchange(n, &s.budget) }
 	s.metrics = newMetrics(s.snapshot, options.Metrics)
 	for _, r := range s.allRoutes() {
 		r.latency = s.metrics.latency.WithLabelValues(r.path)
@@ -95,7 +89,7 @@ func NewServer(n Node, options Options) *Server {
 		IdleTimeout:       idleTimeout,
 		ConnContext:       s.opened,
 		ConnState:         s.changed,
-		ErrorLog:          slog.NewLogLogger(cmp.Or(options.Logger, slog.Default()).Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}
 	return s
 }

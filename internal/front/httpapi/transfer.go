@@ -1,11 +1,9 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -22,17 +20,11 @@ const (
 	streamBytes = op.MaxRequestBytes
 )
 
-// A keeper is a Node that can be copied whole, as a *node.Node can.
-type keeper interface {
-	Checkpoint(ctx context.Context) error
-	Backup(ctx context.Context, out io.Writer) error
-}
-
 func (s *Server) transferRoutes() []route {
 	return []route{
 		{method: http.MethodPost, path: "/v1/import", callers: admins, serve: s.importBatch},
-		{method: http.MethodGet, path: "/v1/export", callers: admins, query: paramPrefix, serve: s.exportJSONL},
-		{method: http.MethodGet, path: "/v1/export.csv", callers: admins, query: paramPrefix, serve: s.exportCSV},
+		{method: http.MethodGet, path: "/v1/export", callers: admins, query: paramPrefix, serve: s.export("application/jsonl", transfer.ExportJSONL)},
+		{method: http.MethodGet, path: "/v1/export.csv", callers: admins, query: paramPrefix, serve: s.export("text/csv", transfer.ExportCSV)},
 		{method: http.MethodGet, path: "/v1/backup", callers: owners, serve: s.backup},
 	}
 }
@@ -60,34 +52,23 @@ func (s *Server) importBatch(x *exchange) *op.Error {
 	return x.sendJSON()
 }
 
-func (s *Server) exportJSONL(x *exchange) *op.Error {
-	return s.stream(x, "application/jsonl", func(ctx context.Context, whole keeper, out io.Writer) error {
-		if err := whole.Checkpoint(ctx); err != nil {
-			return err
-		}
-		return transfer.ExportJSONL(ctx, x.grant.On(s.node), out, string(x.arguments.op.Key))
-	})
+type exporter func(ctx context.Context, n transfer.Node, out io.Writer, prefix string) error
+
+func (s *Server) export(contentType string, write exporter) func(*exchange) *op.Error {
+	return func(x *exchange) *op.Error {
+		return s.stream(x, contentType, func(ctx context.Context, out io.Writer) error {
+			if err := s.node.Checkpoint(ctx); err != nil { // which an edge refuses
+				return err
+			}
+			return write(ctx, x.grant.On(s.node), out, string(x.arguments.op.Key))
+		})
+	}
 }
 
-func (s *Server) exportCSV(x *exchange) *op.Error {
-	return s.stream(x, "text/csv", func(ctx context.Context, whole keeper, out io.Writer) error {
-		if err := whole.Checkpoint(ctx); err != nil { // which an edge refuses
-			return err
-		}
-		return transfer.ExportCSV(ctx, x.grant.On(s.node), out, string(x.arguments.op.Key))
-	})
-}
-
-func (s *Server) backup(x *exchange) *op.Error {
-	return s.stream(x, binaryType, func(ctx context.Context, whole keeper, out io.Writer) error { return whole.Backup(ctx, out) })
-}
+func (s *Server) backup(x *exchange) *op.Error { return s.stream(x, binaryType, s.node.Backup) }
 
 // stream sends a reply of any length. One that fails midway is cut off, so that no client takes it for whole.
-func (s *Server) stream(x *exchange, contentType string, write func(context.Context, keeper, io.Writer) error) *op.Error {
-	whole, ok := s.node.(keeper)
-	if !ok {
-		return op.Errorf(notFound, "this server has no exports or backups")
-	}
+func (s *Server) stream(x *exchange, contentType string, write func(context.Context, io.Writer) error) *op.Error {
 	if err := x.borrow(streamBytes); err != nil {
 		return err
 	}
@@ -101,7 +82,7 @@ func (s *Server) stream(x *exchange, contentType string, write func(context.Cont
 	out := &download{writer: x.writer, control: http.NewResponseController(x.writer)}
 	// The deadline for reading the request would end its context.
 	_ = out.control.SetReadDeadline(time.Time{})
-	err := write(ctx, whole, out)
+	err := write(ctx, out)
 	out.extend()
 	refusal, isRefusal := errors.AsType[*op.Error](err)
 	switch {
@@ -109,7 +90,7 @@ func (s *Server) stream(x *exchange, contentType string, write func(context.Cont
 		return nil
 	case out.started:
 		if ctx.Err() == nil {
-			cmp.Or(s.options.Logger, slog.Default()).Error("a download has failed midway", "path", x.request.URL.Path, "error", err)
+			s.options.Logger.Error("a download has failed midway", "path", x.request.URL.Path, "error", err)
 		}
 		panic(http.ErrAbortHandler)
 	case isRefusal:

@@ -42,7 +42,7 @@ type audience struct {
 	requests budget
 }
 
-func newWatchers(n Node) *watchers {
+func newWatchers(n watch.Node) *watchers {
 	newAudience := func() *audience { return &audience{watch.NewHub(n), budget{limit: audienceBytes}} }
 	return &watchers{trusted: newAudience(), strangers: newAudience()}
 }
@@ -87,7 +87,7 @@ func (s *Server) watch(x *exchange) *op.Error {
 	if !request.borrowUpTo(requestBytes(x.request), hub.requests.limit) {
 		return op.Errorf(op.Full, "the URLs and headers of the server's watchers have reached their limit of %d bytes", hub.requests.limit)
 	}
-	if err := s.readWatched(x); err != nil {
+	if err := x.readWatched(); err != nil {
 		return err
 	}
 	watcher, err := hub.Watch(x.ops)
@@ -109,7 +109,7 @@ func (s *Server) watch(x *exchange) *op.Error {
 
 // readWatched makes the first read of each count. What may pass with time is
 // an event of that count alone; any other refusal is that of the whole watch.
-func (s *Server) readWatched(x *exchange) *op.Error {
+func (x *exchange) readWatched() *op.Error {
 	if err := x.arguments.need(paramKey); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (s *Server) readWatched(x *exchange) *op.Error {
 		}
 	}
 	x.ops = slices.Delete(x.ops, len(named), len(x.ops))
-	s.run(x)
+	x.run()
 	for i := range x.ops {
 		if err := x.ops[i].Err; err != nil && err.Reason != op.WrongKind && err.Reason != op.Unavailable {
 			return err

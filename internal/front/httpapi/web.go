@@ -11,7 +11,7 @@ import (
 func (s *Server) browsingRoutes() []route {
 	return []route{
 		{method: http.MethodGet, path: watchPath, callers: public, query: paramNumbers | paramKey | paramField, serve: s.watch},
-		{method: http.MethodGet, path: "/v1/keys", callers: readers, query: paramPrefix | paramLimit | paramCursor, serve: s.keys},
+		{method: http.MethodGet, path: "/v1/keys", callers: readers, query: paramPrefix | paramLimit | paramCursor, serve: (*exchange).keys},
 		{method: http.MethodGet, path: "/v1/rules", callers: readers, serve: s.rules},
 	}
 }

@@ -97,7 +97,7 @@ func (d *decoder) addWrite(w *write, a *arguments) *op.Error {
 	return d.addOp(&a.op)
 }
 
-func (s *Server) write(x *exchange, w *write) *op.Error {
+func (x *exchange) write(w *write) *op.Error {
 	if err := x.readBody(); err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (s *Server) write(x *exchange, w *write) *op.Error {
 		return err
 	}
 
-	s.run(x)
+	x.run()
 	if err := x.ops[0].Err; err != nil {
 		return err
 	}
