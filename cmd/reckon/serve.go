@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -91,16 +92,22 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	if err != nil {
 		return err
 	}
+	var secure *tls.Config
+	if files.certificate.Load() != nil {
+		secure = serverTLS(files.certificate.Load)
+	}
 	var bound []any
 	for _, p := range ports {
 		if p.listener, err = net.ListenTCP("tcp", p.address); err != nil {
 			return fmt.Errorf("--%s: %w", p.name, err)
 		}
 		defer p.listener.Close()
+		if p.name == "resp" && secure != nil {
+			p.listener = respListener{p.listener, secure}
+		}
 		bound = append(bound, p.name, p.listener.Addr().String())
 	}
-	if files.certificate.Load() != nil {
-		secure(ports, files.certificate.Load)
+	if secure != nil {
 		bound = append(bound, "tls", true)
 	}
 
@@ -116,7 +123,7 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	mirrors.Serve(n)
 	respServer := resp.NewServer(n, resp.Options{Gate: gate, MaxConnections: options.maxConnections, Logger: logger})
 	httpServer := httpapi.NewServer(n, httpapi.Options{
-		Gate: gate, MaxConnections: options.maxConnections, RESPConnections: respServer.Connections, Logger: logger,
+		Gate: gate, TLS: secure, MaxConnections: options.maxConnections, RESPConnections: respServer.Connections, Logger: logger,
 		Mirrors: mirrors.Status, Metrics: files.metrics(),
 	})
 	servers := map[string]server{"resp": respServer, "http": httpServer, "profile": newProfiler()}

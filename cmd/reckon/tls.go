@@ -36,18 +36,10 @@ func (f *tlsFlags) load() (*tls.Certificate, error) {
 	return &certificate, nil
 }
 
-// secure makes the fronts' ports take only TLS, with whichever certificate is current at each handshake.
-func secure(ports []*port, current func() *tls.Certificate) {
+// serverTLS shows whichever certificate is current at each handshake.
+func serverTLS(current func() *tls.Certificate) *tls.Config {
 	// HTTP/2 is not offered, so that the cap on connections stays one on requests.
-	settings := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return current(), nil }}
-	for _, p := range ports {
-		switch p.name {
-		case "http":
-			p.listener = tls.NewListener(p.listener, settings)
-		case "resp":
-			p.listener = respListener{p.listener, settings}
-		}
-	}
+	return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return current(), nil }}
 }
 
 type respListener struct {

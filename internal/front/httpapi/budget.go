@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// budgetBytes is the memory that all large requests share, for their bodies and their ops.
+	// budgetBytes is the memory that all large requests share, for their bodies and their ops. Long replies share as much.
 	budgetBytes = 8 * op.MaxRequestBytes
 
 	// A request within both of these does not ask the budget, so that uploads

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/reckon/reckon/internal/access"
@@ -31,6 +32,8 @@ type exchange struct {
 	unread bytes.Buffer // the decoder's view of body
 	decoder
 	reply reply
+	// replies is charged for a long reply to a read, until the client has taken it.
+	replies *budget
 	// culprit is the op that a whole batch was refused for, or noIndex.
 	culprit int
 }
@@ -68,6 +71,17 @@ func (x *exchange) sendJSON() *op.Error {
 		return x.reply.err
 	}
 	x.reply.raw("\n")
+	// A write's reply cannot be refused. It need not be, since it grows only with ops that have been charged for.
+	if len(x.reply.bytes) > smallBodyBytes && !slices.ContainsFunc(x.ops, func(o op.Op) bool { return o.Code.IsWrite() }) {
+		held := loan{budget: x.replies}
+		defer held.repay()
+		// However long it is, a reply fits while the budget is half empty.
+		if limit := x.replies.limit; !held.borrowUpTo(min(cap(x.reply.bytes), int(limit/2)), limit) {
+			x.reply.bytes = nil
+			return op.Errorf(op.Full, "long replies that other clients have yet to take are using the server's %d bytes for them; try again", limit)
+		}
+		clear(x.ops) // whose listings take more than the reply
+	}
 	x.send(http.StatusOK, jsonType)
 	return nil
 }

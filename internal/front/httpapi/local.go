@@ -14,7 +14,7 @@ import (
 func Answer(n access.Node, r *http.Request) (status int, body []byte) {
 	unbounded, out := &budget{limit: math.MaxInt64}, &recorder{header: http.Header{}}
 	x := newExchange(n, unbounded)
-	x.writer, x.request, x.grant = out, r, access.Unrestricted()
+	x.writer, x.request, x.grant, x.replies = out, r, access.Unrestricted(), unbounded
 	err := op.Errorf(notFound, "%s %s is not a call that counts", r.Method, r.URL.Path)
 	for _, route := range countingRoutes() {
 		if route.method == r.Method && route.path == r.URL.Path {

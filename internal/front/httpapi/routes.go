@@ -89,7 +89,7 @@ func (s *Server) answer(x *exchange) {
 
 func (s *Server) dispatch(x *exchange) *op.Error {
 	r := x.request
-	if r.Context().Value(overCap{}) != nil {
+	if c := connOf(r); c != nil && c.overCap {
 		x.writer.Header().Set("Connection", "close")
 		return op.Errorf(op.Full, "the server has reached its limit of %d HTTP connections", s.options.MaxConnections)
 	}
@@ -111,6 +111,9 @@ func (s *Server) dispatch(x *exchange) *op.Error {
 		return route.serve(x) // a file ignores its query, and is not timed
 	}
 
+	if x.replies = &s.replies; x.grant.IsAnonymous() {
+		x.replies = &s.publicReplies
+	}
 	start := time.Now()
 	err := route.answer(x)
 	if route.path != watchPath { // which lasts as long as its client likes

@@ -5,6 +5,7 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -23,10 +24,6 @@ import (
 const DefaultMaxConnections = 10_000
 
 const (
-	// spareConnections is how many connections past the cap are kept just long
-	// enough to be told why they are refused. Any more are closed unanswered.
-	spareConnections = 64
-
 	headerTimeout  = 10 * time.Second
 	requestTimeout = time.Minute
 	replyTimeout   = 2 * time.Minute // from the end of the headers
@@ -37,6 +34,8 @@ const (
 type Options struct {
 	// Gate, if not nil, has the tokens and the public keys. Without tokens, only requests for a loopback host are served.
 	Gate *access.Gate
+	// TLS, if not nil, makes the server take nothing else.
+	TLS *tls.Config
 	// MaxConnections caps the open connections; 0 means DefaultMaxConnections.
 	MaxConnections int
 	// RESPConnections, if not nil, gives the other front's figure for the status and the metrics.
@@ -61,9 +60,11 @@ type Server struct {
 	exchanges   sync.Pool
 	watchers    *watchers
 	edges       edgeList
-	budget      budget
 	connections atomic.Int64
 	http        http.Server
+
+	// Callers without a token have replies of their own, so that they cannot hold up the others'.
+	heads, requests, replies, publicReplies budget
 }
 
 // NewServer returns a server for n. It listens nowhere until Serve is called.
@@ -71,8 +72,9 @@ func NewServer(n *node.Node, options Options) *Server {
 	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	s := &Server{node: n, options: options, guard: newGuard(options.Gate), routes: map[string][]route{}}
-	s.budget.limit, s.watchers = budgetBytes, newWatchers(n)
-	s.exchanges.New = func() any { return newExchange(n, &s.budget) }
+	s.heads.limit, s.requests.limit, s.replies.limit, s.publicReplies.limit = headBudgetBytes, budgetBytes, budgetBytes, budgetBytes
+	s.watchers = newWatchers(n)
+	s.exchanges.New = func() any { return newExchange(n, &s.requests) }
 	s.metrics = newMetrics(s.snapshot, options.Metrics)
 	for _, r := range s.allRoutes() {
 		r.latency = s.metrics.latency.WithLabelValues(r.path)
@@ -96,6 +98,10 @@ func NewServer(n *node.Node, options Options) *Server {
 
 // Serve answers requests on listener, and returns nil after Shutdown.
 func (s *Server) Serve(listener net.Listener) error {
+	listener = connListener{listener, &s.heads}
+	if s.options.TLS != nil {
+		listener = tls.NewListener(listener, s.options.TLS)
+	}
 	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -114,23 +120,3 @@ func (s *Server) Shutdown(ctx context.Context) error {
 
 // Connections returns the number of open connections.
 func (s *Server) Connections() int { return int(s.connections.Load()) }
-
-// overCap marks the context of a connection that came when the server was full.
-type overCap struct{}
-
-func (s *Server) opened(ctx context.Context, conn net.Conn) context.Context {
-	excess := s.connections.Add(1) - int64(s.options.MaxConnections)
-	if excess > spareConnections {
-		_ = conn.Close()
-	}
-	if excess > 0 {
-		return context.WithValue(ctx, overCap{}, true)
-	}
-	return ctx
-}
-
-func (s *Server) changed(_ net.Conn, state http.ConnState) {
-	if state == http.StateClosed {
-		s.connections.Add(-1)
-	}
-}

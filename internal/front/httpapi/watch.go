@@ -87,6 +87,9 @@ func (s *Server) watch(x *exchange) *op.Error {
 	if !request.borrowUpTo(requestBytes(x.request), hub.requests.limit) {
 		return op.Errorf(op.Full, "the URLs and headers of the server's watchers have reached their limit of %d bytes", hub.requests.limit)
 	}
+	if c := connOf(x.request); c != nil {
+		c.repay() // the audience now pays for the head
+	}
 	if err := x.readWatched(); err != nil {
 		return err
 	}
