@@ -45,7 +45,10 @@ func (set *Mirrors) commit(ctx context.Context, text []byte) error {
 	}
 	to := set.all[at]
 	for failing := false; ; failing = true {
-		if err = to.db.write(ctx, &m); err == nil {
+		if err = to.db.checkFormat(ctx); err == nil {
+			err = to.db.write(ctx, &m)
+		}
+		if err == nil {
 			err = to.db.stopExpecting(ctx, m.Version)
 		}
 		switch {

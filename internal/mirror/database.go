@@ -13,6 +13,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/format"
 	store "github.com/reckon/reckon/internal/store/sql"
 )
 
@@ -56,7 +57,7 @@ func openDatabase(m *config.Mirror, logger *slog.Logger) (*database, error) {
 // ownTables are the mirrors' tables, which docs/mirror.md describes.
 var ownTables = [][2]string{
 	{"reckon_mirrors", `mirror BIGINT PRIMARY KEY, name VARCHAR(64) NOT NULL, version BIGINT NOT NULL,
-		holder BIGINT NOT NULL, held_until BIGINT NOT NULL, synced_at BIGINT NOT NULL, prefix {id}, field {id}`},
+		holder BIGINT NOT NULL, held_until BIGINT NOT NULL, synced_at BIGINT NOT NULL, prefix {id}, field {id}, format INT NOT NULL`},
 	{"reckon_mirror_rows", `mirror BIGINT, id {id}, version BIGINT NOT NULL, written BIGINT NOT NULL, PRIMARY KEY (mirror, id)`},
 	{"reckon_mirror_problems", `mirror BIGINT, id {id}, version BIGINT NOT NULL, reason VARCHAR(16) NOT NULL, detail {blob} NOT NULL,
 		in_row BIGINT NOT NULL, keep_both BIGINT NOT NULL, keep_row BIGINT NOT NULL, verdict VARCHAR(8) NOT NULL DEFAULT '',
@@ -67,6 +68,9 @@ var ownTables = [][2]string{
 // prepare checks the user's table, and makes those of ours that are missing.
 func (d *database) prepare(ctx context.Context) error {
 	if _, err := d.inspect(ctx); err != nil {
+		return err
+	}
+	if err := d.checkFormat(ctx); err != nil {
 		return err
 	}
 	// Looking first spares an account that is given the tables the right to create them.
@@ -80,6 +84,18 @@ func (d *database) prepare(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkFormat refuses our tables if a newer reckon has registered any mirror in them.
+func (d *database) checkFormat(ctx context.Context) error {
+	var newest sql.NullInt32
+	switch err := d.query(ctx, "SELECT MAX(format) FROM reckon_mirrors", nil, list(&newest), nil); {
+	case isMissingTable(err):
+		return nil
+	case err != nil || !newest.Valid:
+		return err
+	}
+	return format.MirrorTables.Check(int(newest.Int32))
 }
 
 func (d *database) has(ctx context.Context, ownTable string) (bool, error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/reckon/reckon/internal/format"
 )
 
 const (
@@ -23,10 +25,13 @@ type head struct {
 }
 
 func (d *database) head(ctx context.Context) (h head, err error) {
-	err = d.query(ctx, "SELECT version, held_until, synced_at, "+d.now+" FROM reckon_mirrors WHERE mirror = ?",
-		list(d.mirror), list(&h.version, &h.heldUntil, &h.syncedAt, &h.now), nil)
+	var found int
+	err = d.query(ctx, "SELECT format, version, held_until, synced_at, "+d.now+" FROM reckon_mirrors WHERE mirror = ?",
+		list(d.mirror), list(&found, &h.version, &h.heldUntil, &h.syncedAt, &h.now), nil)
 	if err == nil && h.version == 0 {
 		err = errors.New("the mirror's row in reckon_mirrors is missing")
+	} else if err == nil {
+		err = format.MirrorTables.Check(found)
 	}
 	return h, err
 }
@@ -37,8 +42,8 @@ func (d *database) register(ctx context.Context) error {
 	if !d.config.Visitors {
 		prefix = append([]byte{}, d.config.Prefix...)
 	}
-	_, err := d.exec(ctx, "INSERT INTO reckon_mirrors VALUES (?, ?, ("+d.now+") * 1000, 0, 0, 0, ?, ?)"+d.orUpdate("mirror", "name", "prefix", "field"),
-		d.mirror, d.config.Name, prefix, append([]byte{}, d.config.Field...))
+	_, err := d.exec(ctx, "INSERT INTO reckon_mirrors VALUES (?, ?, ("+d.now+") * 1000, 0, 0, 0, ?, ?, ?)"+d.orUpdate("mirror", "name", "prefix", "field"),
+		d.mirror, d.config.Name, prefix, append([]byte{}, d.config.Field...), format.MirrorTables.Version)
 	return err
 }
 

@@ -8,11 +8,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
 const (
-	messageFormat = 1
 	// These keep a message under Kafka's megabyte, however its ids are escaped.
 	maxMessageTotals  = 2000
 	maxMessageIDBytes = 100 << 10
@@ -51,7 +51,7 @@ func firstMessage(totals []op.Total) []op.Total {
 }
 
 func (m message) encode() ([]byte, error) {
-	m.Totals = slices.Clone(m.Totals)
+	m.Format, m.Totals = format.MirrorMessage.Version, slices.Clone(m.Totals)
 	for i, t := range m.Totals {
 		if !utf8.ValidString(t.ID) {
 			m.Totals[i].ID, m.Totals[i].BinaryID = "", []byte(t.ID)
@@ -61,11 +61,12 @@ func (m message) encode() ([]byte, error) {
 }
 
 func decodeMessage(text []byte) (m message, err error) {
-	if err := json.Unmarshal(text, &m); err != nil {
+	err = json.Unmarshal(text, &m)
+	if err = cmp.Or(format.MirrorMessage.Check(m.Format), err); err != nil {
 		return m, err
 	}
-	if m.Format != messageFormat || !m.Lineage.has(m.Version) || len(m.Totals) > maxMessageTotals {
-		return m, errors.New("its format, version or size is not that of a message of totals")
+	if !m.Lineage.has(m.Version) || len(m.Totals) > maxMessageTotals {
+		return m, errors.New("its version or size is not that of a message of totals")
 	}
 	seen := make(map[string]bool, len(m.Totals))
 	for i, t := range m.Totals {

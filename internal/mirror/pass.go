@@ -73,7 +73,7 @@ func (p *pass) walk(ctx context.Context, lane op.Code, send func(*message, []op.
 			}
 			return false, err
 		}
-		m := &message{Format: messageFormat, Mirror: p.Name, Totals: make([]total, len(totals))}
+		m := &message{Mirror: p.Name, Totals: make([]total, len(totals))}
 		for i, t := range totals {
 			m.Totals[i] = total{
 				ID: string(t.Key[len(p.Prefix):]), Value: t.Value, Imported: t.Imported,

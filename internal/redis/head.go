@@ -1,6 +1,11 @@
 package redis
 
-import "encoding/binary"
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/reckon/reckon/internal/format"
+)
 
 // A Head describes a partition's live hash: it holds every cell changed after
 // Checkpoint, as of Position. Both are offsets in the log.
@@ -20,15 +25,19 @@ const (
 // encode lays the head out as lua/live.lua expects. Scripts compare it as
 // bytes, because Lua's numbers cannot hold an int64.
 func (h Head) encode() string {
-	b := make([]byte, 0, headSize)
+	b := make([]byte, 0, headSize+format.SealBytes)
 	b = binary.BigEndian.AppendUint64(b, h.Generation)
 	for _, n := range [...]int64{h.Checkpoint, h.Rules, h.Position} {
 		b = binary.BigEndian.AppendUint64(b, uint64(n)^signBit)
 	}
-	return string(b)
+	return string(format.LiveHash.Seal(nil, b))
 }
 
-func decodeHead(b []byte) Head {
+func decodeHead(sealed []byte) (Head, error) {
+	b, err := format.LiveHash.Unseal(nil, sealed)
+	if err != nil || len(b) != headSize {
+		return Head{}, cmp.Or(err, format.LiveHash.Damaged())
+	}
 	signed := func(at int) int64 { return int64(binary.BigEndian.Uint64(b[at:]) ^ signBit) }
-	return Head{Generation: binary.BigEndian.Uint64(b), Checkpoint: signed(8), Rules: signed(16), Position: signed(24)}
+	return Head{Generation: binary.BigEndian.Uint64(b), Checkpoint: signed(8), Rules: signed(16), Position: signed(24)}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 )
 
 // Publish atomically moves the live hash from prev to next. It removes the
@@ -66,6 +67,13 @@ func indexingOf(c cell.Cell) indexing {
 
 func listed(name []byte) bool { return len(name) > 0 && cell.Family(name[0]).Listed() }
 
+// cell adds a name and a sealed value. That of an absent cell is a seal alone.
+func (c *call) cell(each cell.Cell) {
+	var space [64]byte
+	c.name(each.Name)
+	c.bytes(format.Cell.Seal(each.Name, append(space[:0], each.Value...)))
+}
+
 // cells adds the three lists that set_cells in lua/write.lua takes. Sorting
 // cells into them here spares Redis's one thread a look at each.
 func (c *call) cells(cells []cell.Cell) {
@@ -73,8 +81,7 @@ func (c *call) cells(cells []cell.Cell) {
 		c.list(func() {
 			for _, each := range cells {
 				if indexingOf(each) == wanted {
-					c.name(each.Name)
-					c.bytes(each.Value)
+					c.cell(each)
 				}
 			}
 		})
@@ -83,7 +90,7 @@ func (c *call) cells(cells []cell.Cell) {
 
 func cellsSize(cells []cell.Cell) (size int) {
 	for _, c := range cells {
-		size += len(c.Name) + len(c.Value)
+		size += len(c.Name) + len(c.Value) + format.SealBytes
 	}
 	return size
 }

@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 )
 
 // A cache key's TTL is drawn from a range, so that keys filled together do not expire together.
@@ -52,36 +54,45 @@ func (c *Cache) Read(ctx context.Context, partition int, query cell.Query) (Read
 	if want := 1 + len(query.Names) + len(query.Spans); len(parts) != want {
 		return Reading{}, fmt.Errorf("redis: partition %d: a reply has %d parts, not %d", partition, len(parts), want)
 	}
-	values, pages := parts[1:1+len(query.Names)], parts[1+len(query.Names):]
-	reading := Reading{
-		Head:   decodeHead(bytesOf(&parts[0])),
-		Values: make([][]byte, len(values)),
-		Known:  make([]bool, len(values)),
-		Pages:  make([]cell.Page, len(pages)),
+	reading, err := decodeReading(parts, query)
+	if errors.Is(err, format.ErrDamaged) {
+		err = fmt.Errorf("%w: empty this Redis database, which loses nothing", err)
 	}
-	for i := range values {
-		if !values[i].IsNil() {
-			reading.Values[i], reading.Known[i] = bytesOf(&values[i]), true
-		}
-	}
-	for i := range pages {
-		reading.Pages[i] = decodePage(&pages[i], pageLimit(query.Spans[i]))
+	if err != nil {
+		return Reading{}, fmt.Errorf("redis: partition %d: %w", partition, err)
 	}
 	return reading, nil
 }
 
+func decodeReading(parts []rueidis.RedisMessage, query cell.Query) (r Reading, err error) {
+	values, pages := parts[1:1+len(query.Names)], parts[1+len(query.Names):]
+	r = Reading{Values: make([][]byte, len(values)), Known: make([]bool, len(values)), Pages: make([]cell.Page, len(pages))}
+	r.Head, err = decodeHead(bytesOf(&parts[0]))
+	for i := 0; i < len(values) && err == nil; i++ {
+		if r.Known[i] = !values[i].IsNil(); r.Known[i] {
+			r.Values[i], err = format.Cell.Unseal(query.Names[i], bytesOf(&values[i]))
+		}
+	}
+	for i := 0; i < len(pages) && err == nil; i++ {
+		r.Pages[i], err = decodePage(&pages[i], pageLimit(query.Spans[i]))
+	}
+	return r, err
+}
+
 func pageLimit(span cell.Span) int { return min(max(span.Limit, 0), math.MaxInt32-1) }
 
-func decodePage(reply *rueidis.RedisMessage, limit int) (page cell.Page) {
+func decodePage(reply *rueidis.RedisMessage, limit int) (page cell.Page, err error) {
 	pairs, _ := reply.ToArray()
-	for ; len(pairs) >= 2; pairs = pairs[2:] {
+	for ; len(pairs) >= 2 && err == nil; pairs = pairs[2:] {
+		c := cell.Cell{Name: bytesOf(&pairs[0])}
 		if len(page.Cells) == limit {
-			page.Next = bytesOf(&pairs[0])
+			page.Next = c.Name
 			break
 		}
-		page.Cells = append(page.Cells, cell.Cell{Name: bytesOf(&pairs[0]), Value: bytesOf(&pairs[1])})
+		c.Value, err = format.Cell.Unseal(c.Name, bytesOf(&pairs[1]))
+		page.Cells = append(page.Cells, c)
 	}
-	return page
+	return page, err
 }
 
 // bytesOf returns a string of a reply without copying it, or nil if it is empty.
@@ -102,8 +113,7 @@ func (c *Cache) Refill(ctx context.Context, partition int, seen Head, cells []ce
 	call := newCall(3*len(cells), cellsSize(cells))
 	call.text(seen.encode())
 	for _, each := range cells {
-		call.name(each.Name)
-		call.bytes(each.Value)
+		call.cell(each)
 		call.number(minTTLSeconds + rand.IntN(maxTTLSeconds-minTTLSeconds))
 	}
 	_, err := c.runOn(ctx, partition, refillScript, call, nil)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/kafka"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/receive"
@@ -28,7 +29,7 @@ func (t *tenure) apply(ctx context.Context, record kafka.Record) (err error) {
 	t.now.Store(max(t.now.Load(), record.Time))
 
 	batch, err := wire.DecodeBatch(record.Value)
-	if errors.Is(err, wire.ErrNewerFormat) {
+	if errors.Is(err, format.ErrNewer) {
 		return fmt.Errorf("offset %d: %w", t.position.Offset, err)
 	}
 	var notes []op.Op

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/ledger"
 	"github.com/reckon/reckon/internal/store/sql"
 	"github.com/reckon/reckon/internal/upkeep"
@@ -69,6 +70,9 @@ func (s *store) read(query cell.Query) (cell.Answer, error) {
 		found, answer, err := s.db.Read(ctx, s.space, query)
 		if cancel(); err == nil {
 			return answer, s.check(found, earlier)
+		}
+		if format.Unreadable(err) {
+			s.end(err)
 		}
 		if !upkeep.Sleep(s.ctx, restartAfter) {
 			return cell.Answer{}, context.Cause(s.ctx)

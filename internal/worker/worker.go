@@ -16,12 +16,12 @@ import (
 	"time"
 
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/kafka"
 	"github.com/reckon/reckon/internal/ledger"
 	"github.com/reckon/reckon/internal/redis"
 	"github.com/reckon/reckon/internal/store/sql"
 	"github.com/reckon/reckon/internal/upkeep"
-	"github.com/reckon/reckon/internal/wire"
 )
 
 const (
@@ -69,7 +69,7 @@ func (w *Worker) Work(ctx context.Context, partition int) {
 			return
 		}
 		pause, message := restartAfter, "replaying a partition from its checkpoint"
-		if errors.Is(err, kafka.ErrBroken) || errors.Is(err, wire.ErrNewerFormat) || errors.Is(err, sql.ErrOtherRules) {
+		if errors.Is(err, kafka.ErrBroken) || format.Unreadable(err) || errors.Is(err, sql.ErrOtherRules) {
 			pause, message = haltedFor, "a partition is halted, and its counts stand still"
 		}
 		if w.setProblem(partition, err) || pause == haltedFor {

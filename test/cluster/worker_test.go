@@ -58,7 +58,7 @@ func TestARepeatedBatchCountsOnceAndADamagedOneStallsNothing(t *testing.T) {
 	must(t, worker.Restart()) // the mark is stored with the cells
 	send(t, log, writer, 1, add(1))
 	for partition := range 2 {
-		_, err := log.Append(t.Context(), partition, []byte{wire.FormatVersion, 0, 1, 2})
+		_, err := log.Append(t.Context(), partition, []byte(`{"from": "another program"}`))
 		must(t, err)
 	}
 	send(t, log, writer, 2, add(10))

@@ -5,14 +5,14 @@ local ARGV, call, unpack, min = ARGV, redis.call, unpack, math.min
 -- The most arguments to give one command: unpack fails near 8,000. It is even, to keep pairs together.
 local SLICE = 2000
 
--- A head is four numbers of 8 bytes: generation, checkpoint, rules, position. These are their last bytes.
+-- A head is four numbers of 8 bytes: generation, checkpoint, rules, position; and then a seal. These are their last bytes.
 local GENERATION, CHECKPOINT, POSITION = 8, 16, 32
 
 -- The stored head, or nil unless the live hash is whole. ZSCORE, unlike
 -- EXISTS, counts as a use, which keeps the index from being evicted as idle.
 local function whole_head()
   local head = call('HGET', live, '')
-  if head and #head == POSITION and call('ZSCORE', index, '') then return head end
+  if head and #head >= POSITION and call('ZSCORE', index, '') then return head end
   return nil
 end
 

@@ -2,10 +2,13 @@ package sql
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 )
 
 const (
@@ -65,13 +68,26 @@ func (s *session) read(ctx context.Context, space Space, query cell.Query, lastT
 
 func (d *dialect) selectNames(space Space, names [][]byte, values map[string][]byte) statement {
 	condition, args := d.nameIn(names)
-	var name, value []byte
 	return command("SELECT name, value FROM "+d.cells+" WHERE "+condition+" AND space = ?", append(args, space)...).
 		forEach(func(r row) error {
-			err := r.Scan(&name, &value)
-			values[string(name)] = value
+			c, err := scanCell(r, space)
+			values[string(c.Name)] = c.Value
 			return err
 		})
+}
+
+// scanCell reads a name and a sealed value.
+func scanCell(r row, space Space) (c cell.Cell, err error) {
+	if err := r.Scan(&c.Name, &c.Value); err != nil {
+		return c, err
+	}
+	if c.Value, err = format.Cell.Unseal(c.Name, c.Value); errors.Is(err, format.ErrDamaged) {
+		err = fmt.Errorf("%w: restore its row from a backup of the database", err)
+	}
+	if err != nil {
+		return c, fmt.Errorf("reckon_cells, space %d, name %x in hex: %w", space, c.Name, err)
+	}
+	return c, nil
 }
 
 // selectSpan reads one cell more than the limit, which is the page's Next.
@@ -79,8 +95,7 @@ func (d *dialect) selectSpan(space Space, span cell.Span, page *cell.Page) state
 	return command("SELECT name, value FROM "+d.cells+" WHERE space = ? AND name >= ? AND name < ? ORDER BY name LIMIT ?",
 		space, blob(span.From), blob(span.To), int64(min(span.Limit, math.MaxInt32))+1).
 		forEach(func(r row) error {
-			var c cell.Cell
-			err := r.Scan(&c.Name, &c.Value)
+			c, err := scanCell(r, space)
 			if len(page.Cells) < span.Limit {
 				page.Cells = append(page.Cells, c)
 			} else {

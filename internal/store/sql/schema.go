@@ -4,12 +4,13 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/database"
+
+	"github.com/reckon/reckon/internal/format"
 )
 
 //go:embed schema
@@ -42,7 +43,7 @@ func (db *DB) migrate(ctx context.Context, logger *slog.Logger) error {
 		return err
 	}
 	if stored > known {
-		return fmt.Errorf("its schema has version %d, and this reckon knows only up to version %d: run a newer reckon", stored, known)
+		return format.Format{Name: "its schema", Version: int(known)}.Check(int(stored))
 	}
 	applied, err := provider.Up(ctx)
 	if len(applied) > 0 {

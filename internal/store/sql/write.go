@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 )
 
 const (
@@ -64,7 +65,7 @@ func (tx *Tx) cut(cells cell.Sorted, start int) (p piece, err error) {
 		if tx.counter != nil {
 			number.Int64, number.Valid = tx.counter(c)
 		}
-		p.names, p.values, p.numbers = append(p.names, c.Name), append(p.values, c.Value), append(p.numbers, number)
+		p.names, p.values, p.numbers = append(p.names, c.Name), append(p.values, format.Cell.Sealed(c.Name, c.Value)), append(p.numbers, number)
 	}
 	return p, nil
 }
