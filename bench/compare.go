@@ -51,20 +51,28 @@ type comparison struct {
 
 func (c comparison) ratio() float64 { return c.ours.median().value / c.peers[0].median().value }
 
-// compare runs the contenders in turn, again and again. The first is reckon.
-func compare(u unit, runs int, contenders []contender) (comparison, error) {
+// alternate runs the contenders in turn, again and again.
+func alternate(contenders []contender, runs int) error {
 	for range runs {
 		for i := range contenders {
 			c := &contenders[i]
 			s, err := c.run()
 			if err != nil {
-				return comparison{}, fmt.Errorf("%s: %w", c.name, err)
+				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			c.samples = append(c.samples, s)
 		}
 	}
 	for _, c := range contenders {
 		slices.SortFunc(c.samples, func(a, b sample) int { return cmp.Compare(a.value, b.value) })
+	}
+	return nil
+}
+
+// compare alternates the contenders, of which the first is reckon.
+func compare(u unit, runs int, contenders []contender) (comparison, error) {
+	if err := alternate(contenders, runs); err != nil {
+		return comparison{}, err
 	}
 	peers := contenders[1:]
 	slices.SortFunc(peers, func(a, b contender) int { return cmp.Compare(a.median().value, b.median().value) })

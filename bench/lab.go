@@ -39,6 +39,7 @@ type lab struct {
 	ctx     context.Context
 	scratch string
 	running map[setup]*server
+	backEnd backEnd
 
 	work     string // the line being measured
 	profiles int    // written so far
@@ -57,6 +58,7 @@ func newLab(ctx context.Context, s settings) (*lab, error) {
 
 func (l *lab) close() {
 	l.discardAll()
+	l.backEnd.stop()
 	os.RemoveAll(l.scratch)
 }
 

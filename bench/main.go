@@ -18,6 +18,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -92,10 +93,11 @@ type settings struct {
 	checkOneIn int
 	dir        string
 	profileDir string
+	only       *regexp.Regexp
 }
 
 func main() {
-	var s settings
+	s := settings{only: regexp.MustCompile("")}
 	chosen := flag.String("rows", "", "the rows to measure, as in 1,2 (default all)")
 	flag.DurationVar(&s.runLength, "run", 4*time.Second, "the length of one run; reads take half, and reckon's heavy writes go on until a checkpoint ends")
 	flag.IntVar(&s.runs, "runs", 3, "runs of each server")
@@ -104,6 +106,10 @@ func main() {
 	flag.IntVar(&s.checkOneIn, "check", 1024, "check the total of one key in this many, the hottest among them")
 	flag.StringVar(&s.dir, "dir", "bin", "where the servers keep their files; it must be on a real disk")
 	flag.StringVar(&s.profileDir, "profile", "", "write a CPU profile of each of reckon's runs to this `directory`")
+	flag.Func("only", "measure only the lines whose work matches this `regexp`", func(text string) (err error) {
+		s.only, err = regexp.Compile(text)
+		return err
+	})
 	flag.Parse()
 
 	var err error
@@ -123,7 +129,7 @@ func main() {
 
 func run(s settings, chosen string) error {
 	table := rows()
-	numbers, err := parseRows(chosen, slices.Sorted(maps.Keys(table)))
+	numbers, err := parseRows(chosen, slices.Concat(slices.Sorted(maps.Keys(table)), slices.Sorted(maps.Keys(deployments()))))
 	switch {
 	case err != nil:
 		return err
@@ -145,7 +151,15 @@ func run(s settings, chosen string) error {
 	started, failures := time.Now(), 0
 	printHeading(s)
 	for _, number := range numbers {
+		if d, ok := deployments()[number]; ok {
+			if _, err := l.sweep(d); err != nil {
+				return err
+			}
+		}
 		for _, line := range table[number] {
+			if !s.only.MatchString(line.work) {
+				continue
+			}
 			l.work = line.work
 			lineStarted := time.Now()
 			result, err := line.measure(l)

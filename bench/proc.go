@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // clockTick is the unit of CPU time in /proc.
@@ -53,6 +54,31 @@ func timed(pid int, f func() error) (time.Duration, error) {
 	}
 	after, err := usageOf(pid)
 	return after.cpu - before.cpu, err
+}
+
+// cpuClocks reads the exact CPU time of some processes, for runs too short for
+// clockTick. It leaves out those that have ended.
+func cpuClocks(pids []int) map[int]time.Duration {
+	clocks := map[int]time.Duration{}
+	for _, pid := range pids {
+		var now unix.Timespec
+		if unix.ClockGettime(^int32(pid)<<3|2, &now) == nil { // as clock_getcpuclockid(3) numbers it
+			clocks[pid] = time.Duration(now.Nano())
+		}
+	}
+	return clocks
+}
+
+// withChildren returns a process and those that it has started.
+func withChildren(pid int) []int {
+	pids := []int{pid}
+	all, _ := procfs.AllProcs() // usageOf reports a /proc that cannot be read
+	for _, process := range all {
+		if stat, err := process.Stat(); err == nil && stat.PPID == pid {
+			pids = append(pids, stat.PID)
+		}
+	}
+	return pids
 }
 
 var modelName = regexp.MustCompile(`model name\s*: (.+)`)

@@ -60,11 +60,8 @@ func (s *server) startReckon() (err error) {
 		prefix, _, _ := strings.Cut(s.data.pattern, "{")
 		options.Config = fmt.Sprintf("[[rule]]\nprefix = %q\n%s\n", prefix, rule)
 	}
-	if s.lab.profileDir != "" {
-		if s.profiler, err = harness.FreeAddr(); err != nil {
-			return err
-		}
-		options.Flags = []string{"--profile", s.profiler}
+	if s.profiler, err = s.lab.withProfiler(&options); err != nil {
+		return err
 	}
 	s.node, err = harness.StartReckon(s.dir, options)
 	s.process, s.addr = s.node, func() string { return s.node.RESP }

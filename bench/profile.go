@@ -8,20 +8,32 @@ import (
 	"regexp"
 	"runtime/pprof"
 	"time"
+
+	"github.com/reckon/reckon/test/harness"
 )
 
-// startProfile profiles the server for a run, if the flags ask for that, and
-// returns a function that waits for the profile.
-func (s *server) startProfile(runLength time.Duration) (wait func() error) {
-	if s.profiler == "" {
+// withProfiler gives a server a profiler, if the flags ask for that, and returns its address.
+func (l *lab) withProfiler(options *harness.Options) (addr string, err error) {
+	if l.profileDir == "" {
+		return "", nil
+	}
+	addr, err = harness.FreeAddr()
+	options.Flags = append(options.Flags, "--profile", addr)
+	return addr, err
+}
+
+// startProfile profiles a server for a run, if it has a profiler, and returns a
+// function that waits for the profile.
+func (l *lab) startProfile(profiler string, runLength time.Duration) (wait func() error) {
+	if profiler == "" {
 		return func() error { return nil }
 	}
 	done := make(chan error, 1)
 	go func() {
 		length := max(int(runLength/time.Second), 1)
-		profile, err := fetch(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", s.profiler, length))
+		profile, err := fetch(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", profiler, length))
 		if err == nil {
-			err = s.lab.saveProfile(profile)
+			err = l.saveProfile(profile)
 		}
 		done <- err
 	}()

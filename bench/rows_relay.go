@@ -141,7 +141,7 @@ func (d *dealer) play(s *server, lib library) (result sample, err error) {
 		return err
 	}
 	if s.product == reckon {
-		profiled := s.startProfile(s.lab.runLength)
+		profiled := s.lab.startProfile(s.profiler, s.lab.runLength)
 		err = errors.Join(s.lab.profileSelf(measure), profiled())
 	} else {
 		err = measure()
@@ -183,11 +183,8 @@ func withEdge(size func(int) size, measure func(edge, centre *server) (compariso
 		}
 		defer os.RemoveAll(edge.dir)
 		options := harness.Options{Flags: []string{"--upstream", centre.node.URL(), "--max-memory", "8GiB"}}
-		if l.profileDir != "" {
-			if edge.profiler, err = harness.FreeAddr(); err != nil {
-				return c, err
-			}
-			options.Flags = append(options.Flags, "--profile", edge.profiler)
+		if edge.profiler, err = l.withProfiler(&options); err != nil {
+			return c, err
 		}
 		err = centre.awake(func() (err error) {
 			edge.node, err = harness.StartReckon(edge.dir, options)
@@ -214,7 +211,7 @@ func raceEdge(size func(int) size) measurement {
 				if result, err = edge.run(workload{}); err != nil {
 					return err
 				}
-				return errors.Join(edge.awaitEmptyBacklog(), centre.checkTotals(centre.keys))
+				return errors.Join(edge.lab.awaitEmptyBacklog(edge.node), centre.checkTotals(centre.keys))
 			})
 			return result, err
 		})
@@ -235,7 +232,7 @@ func catchUp(edge, centre *server) (comparison, error) {
 		}
 		err = centre.awake(func() error {
 			started := time.Now()
-			err := edge.awaitEmptyBacklog()
+			err := edge.lab.awaitEmptyBacklog(edge.node)
 			result.value = time.Since(started).Seconds()
 			return errors.Join(err, centre.checkTotals(centre.keys))
 		})
@@ -246,18 +243,18 @@ func catchUp(edge, centre *server) (comparison, error) {
 }
 
 // awaitEmptyBacklog waits until an edge has seen all its writes applied.
-func (s *server) awaitEmptyBacklog() error {
+func (l *lab) awaitEmptyBacklog(edge *harness.Server) error {
 	const limit = 10 * time.Minute
 	for started := time.Now(); time.Since(started) < limit; {
 		var status node.Pipeline
-		body, err := fetch(s.node.URL() + "/v1/status")
+		body, err := fetch(edge.URL() + "/v1/status")
 		if err == nil {
 			err = json.Unmarshal(body, &status)
 		}
 		if err != nil || status.Relay.Unapplied == 0 {
 			return err
 		}
-		if err := s.lab.sleep(20 * time.Millisecond); err != nil {
+		if err := l.sleep(20 * time.Millisecond); err != nil {
 			return err
 		}
 	}

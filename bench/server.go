@@ -170,7 +170,7 @@ func (s *server) run(w workload) (sample, error) {
 		return sample{}, err
 	}
 	options := s.options(w)
-	profiled := s.startProfile(options.Duration)
+	profiled := s.lab.startProfile(s.profiler, options.Duration)
 	awaited := make(chan error, 1)
 	if w.fillsJournal && s.product == reckon {
 		options.Prolong = new(atomic.Bool)

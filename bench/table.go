@@ -14,7 +14,10 @@ import (
 func printHeading(s settings) {
 	fmt.Printf("%d cores (%s), %s, %s keys, the median of %d runs of %s: half that for reads, and for reckon's heavy writes until a checkpoint ends.\n\n",
 		runtime.NumCPU(), processorName(), runtime.Version(), humanize.Comma(int64(s.keys)), s.runs, s.runLength)
-	columns := []string{"#", "Work", "Ratio", "Goal", "Met", "reckon", "CPU/op", "p99", "Peer", "CPU/op", "p99", "Notes"}
+	printColumns("#", "Work", "Ratio", "Goal", "Met", "reckon", "CPU/op", "p99", "Peer", "CPU/op", "p99", "Notes")
+}
+
+func printColumns(columns ...string) {
 	printCells(columns...)
 	fmt.Println(strings.Repeat("| --- ", len(columns)) + "|")
 }

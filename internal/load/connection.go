@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"time"
@@ -44,6 +45,9 @@ func (r *run) connect(ctx context.Context) (*connection, error) {
 	c.random.Seed(rand.Uint64(), rand.Uint64())
 	if err := r.protocol.greet(c); err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", r.Addr, err)
+	}
+	if r.Replies != nil {
+		c.replies.source = io.TeeReader(conn, r.Replies)
 	}
 	return c, nil
 }
@@ -92,6 +96,10 @@ func (c *connection) encode(first, ops int64) {
 				v.setDecimal(key)
 			case keyUUID:
 				v.setUUID(key)
+			case keySlug:
+				v.setSlug(key)
+			case keyGroup:
+				v.setDecimal(key % groups)
 			case member:
 				v.setDecimal(below(uint64(c.Members), &c.random))
 			case serialNumber:

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -54,6 +55,8 @@ type Options struct {
 
 	// Census, if set, records how often the run names each of a sample of keys.
 	Census *Census
+	// Replies, if set, gets a copy of the replies. Every connection writes to it.
+	Replies io.Writer
 }
 
 // Work is what one op sends: Commands or a Request. Its text may hold these placeholders:
@@ -62,6 +65,8 @@ type Options struct {
 //	{newkey}  another key, drawn afresh; from here on it is the op's key
 //	{n}       that key's number
 //	{uuid}    that key's number, disguised as a UUID
+//	{slug}    that key's number, disguised as the words of a URL
+//	{group}   one of 997 numbers, which many keys share, as a shop's items do its id
 //	{member}  a random number below Options.Members, one per op
 //	{serial}  the op's number, counted from Options.FirstSerial
 //	{id}      a text that no other op has, in this run or another

@@ -44,6 +44,8 @@ func TestEncoding(t *testing.T) {
 		{Commands{"{key} {newkey} {key}"}, "*3 $4 k:18 $4 k:19 $4 k:19 *3 $4 k:20 $4 k:21 $4 k:21 "},
 		{Commands{"{id}", "{id}/{member}"}, "*1 $16 00000000000000a9 *1 $18 00000000000000a9/0 *1 $16 00000000000000aa *1 $18 00000000000000aa/0 "},
 		{Commands{"u:{serial}0 u:{serial}1"}, "*2 $5 u:990 $5 u:991 *2 $6 u:1000 $6 u:1001 "},
+		{Commands{"A {group}/{slug}"}, fmt.Sprintf("*2 $1 A $%d 9/%s *2 $1 A $%d 10/%s ",
+			len(Key("9/{slug}", 9)), Key("{slug}", 9), len(Key("10/{slug}", 10)), Key("{slug}", 10))},
 		{Commands{"A {uuid}"}, fmt.Sprintf("*2 $1 A $36 %s *2 $1 A $36 %s ", Key("{uuid}", 9), Key("{uuid}", 10))},
 	}
 	for _, test := range tests {

@@ -27,6 +27,8 @@ type form uint8
 const (
 	keyNumber form = iota
 	keyUUID
+	keySlug
+	keyGroup
 	member
 	serialNumber
 	uniqueID
@@ -49,9 +51,9 @@ type step struct {
 var placeholder = regexp.MustCompile(`\{[a-z]+\}`)
 
 func newTemplate(keyPattern string) (*template, error) {
-	found := placeholder.FindAllString(keyPattern, -1)
-	if len(found) != 1 || (found[0] != "{n}" && found[0] != "{uuid}") {
-		return nil, fmt.Errorf("the key pattern %q must hold one placeholder, {n} or {uuid}", keyPattern)
+	found := placeholder.FindAllString(strings.Replace(keyPattern, "{group}", "", 1), -1)
+	if len(found) != 1 || !slices.Contains([]string{"{n}", "{uuid}", "{slug}"}, found[0]) {
+		return nil, fmt.Errorf("the key pattern %q must hold one placeholder, {n}, {uuid} or {slug}, besides any {group}", keyPattern)
 	}
 	return &template{keyPattern: keyPattern, keySources: -1}, nil
 }
@@ -85,6 +87,10 @@ func (t *template) addPlaceholder(name string) error {
 		t.addKeyGap(keyNumber)
 	case "{uuid}":
 		t.addKeyGap(keyUUID)
+	case "{slug}":
+		t.addKeyGap(keySlug)
+	case "{group}":
+		t.addKeyGap(keyGroup)
 	case "{member}":
 		t.usesMember = true
 		t.addGap(member, 0)
@@ -93,7 +99,7 @@ func (t *template) addPlaceholder(name string) error {
 	case "{id}":
 		t.addGap(uniqueID, 0)
 	default:
-		return fmt.Errorf("unknown placeholder %s: use {key}, {newkey}, {n}, {uuid}, {member}, {serial} or {id}", name)
+		return fmt.Errorf("unknown placeholder %s: use {key}, {newkey}, {n}, {uuid}, {slug}, {group}, {member}, {serial} or {id}", name)
 	}
 	return nil
 }
@@ -163,6 +169,10 @@ func Key(pattern string, number uint64) string {
 	var v value
 	v.setDecimal(number)
 	pattern = strings.Replace(pattern, "{n}", string(v.bytes()), 1)
+	v.setDecimal(number % groups)
+	pattern = strings.Replace(pattern, "{group}", string(v.bytes()), 1)
+	v.setSlug(number)
+	pattern = strings.Replace(pattern, "{slug}", string(v.bytes()), 1)
 	v.setUUID(number)
 	return strings.Replace(pattern, "{uuid}", string(v.bytes()), 1)
 }

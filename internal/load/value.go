@@ -5,7 +5,10 @@ import (
 	"encoding/hex"
 )
 
-const uuidBytes = 36
+const (
+	uuidBytes = 36
+	groups    = 997
+)
 
 // A value is the text for one of a template's gaps, set against the end of its array.
 type value struct {
@@ -44,6 +47,20 @@ func (v *value) setUUID(n uint64) {
 		text, rest = hex.AppendEncode(text, rest[:group]), rest[group:]
 	}
 	v.start = 0
+}
+
+// setSlug writes sixteen letters that differ for each n, in words of varied length.
+func (v *value) setSlug(n uint64) {
+	const letters = "etaoinshrdlcumwf"
+	v.start = len(v.text)
+	for bits, left := scramble(n), 16; left > 0; bits, left = bits>>4, left-1 {
+		v.start--
+		v.text[v.start] = letters[bits&15]
+		if bits&15 < 4 && left > 1 {
+			v.start--
+			v.text[v.start] = '-'
+		}
+	}
 }
 
 // scramble is one step of SplitMix64, which maps no two numbers to the same.
