@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// cellOverhead is about what a map takes for a cell, beyond its bytes.
+	// cellOverhead is about what a shelf takes for a cell, beyond its bytes.
 	cellOverhead = 64
 	// maxLimit stands for "all of them", in a number that any back end takes.
 	maxLimit = 1 << 30
@@ -17,7 +17,7 @@ const (
 
 // A Base is fetched cells, all as of one moment. The zero Base has none.
 type Base struct {
-	cells map[string][]byte
+	cells shelf
 	pages map[string][]fetchedPage // by the end of their span
 	// live, if set, is asked instead.
 	live count.Cells
@@ -31,17 +31,16 @@ type fetchedPage struct {
 	cell.Page
 }
 
-// Add takes the answer to a query, and returns about how many bytes that keeps alive.
+// Add keeps a query and its answer, uncopied, and returns about how many bytes those take.
 func (b *Base) Add(query cell.Query, answer cell.Answer) (grown int) {
-	if b.cells == nil {
-		b.cells = make(map[string][]byte, len(query.Names))
-	}
-	put := func(name, value []byte) {
-		b.cells[string(name)] = value
-		grown += len(name) + len(value) + cellOverhead
-	}
+	b.cells.reserve(len(query.Names))
 	for i, name := range query.Names {
-		put(name, answer.Values[i])
+		if c := b.cells.find(name); c != nil {
+			c.Value = answer.Values[i]
+		} else {
+			b.cells.add(cell.Cell{Name: name, Value: answer.Values[i]})
+		}
+		grown += len(name) + len(answer.Values[i]) + cellOverhead
 	}
 	for i, span := range query.Spans {
 		if b.pages == nil {
@@ -60,15 +59,17 @@ func (b *Base) Cell(name []byte) (value []byte, ok bool) {
 	if b.live != nil {
 		return b.live.Get(name), true
 	}
-	value, ok = b.cells[string(name)]
-	return value, ok
+	if c := b.cells.find(name); c != nil {
+		return c.Value, true
+	}
+	return nil, false
 }
 
 // Answer answers a query that Draft.Record has made from this base.
 func (b *Base) Answer(query cell.Query) cell.Answer {
 	answer := cell.Answer{Values: make([][]byte, len(query.Names)), Pages: make([]cell.Page, len(query.Spans))}
 	for i, name := range query.Names {
-		answer.Values[i] = b.cells[string(name)]
+		answer.Values[i], _ = b.Cell(name)
 	}
 	for i, span := range query.Spans {
 		answer.Pages[i], _, _ = b.page(span)
@@ -101,28 +102,29 @@ func (b *Base) page(asked cell.Span) (page cell.Page, source cell.Span, ok bool)
 
 // Wants is cells to fetch, each once. The zero Wants is empty, and a nil one stays so.
 type Wants struct {
-	query cell.Query
-	names map[string]bool
-	spans map[[2]string]int // indexes the query's
+	names  shelf // with no values
+	text   scratch
+	spans  []cell.Span
+	byEnds map[[2]string]int // indexes spans
 }
 
 // Query returns all that has been wanted.
 func (w *Wants) Query() cell.Query {
-	return cell.Query{Names: w.query.Names, Spans: slices.Clone(w.query.Spans)}
+	query := cell.Query{Names: make([][]byte, len(w.names.cells)), Spans: slices.Clone(w.spans)}
+	for i, c := range w.names.cells {
+		query.Names[i] = c.Name
+	}
+	return query
 }
 
-// Len returns the number of cells and spans that have been wanted.
-func (w *Wants) Len() int { return len(w.query.Names) + len(w.query.Spans) }
+// Reserve makes room for some more names.
+func (w *Wants) Reserve(more int) { w.names.reserve(more) }
 
 // Name wants a cell.
 func (w *Wants) Name(name []byte) {
-	if w == nil || w.names[string(name)] {
-		return
+	if w != nil && w.names.find(name) == nil {
+		w.names.add(cell.Cell{Name: w.text.keep(name)})
 	}
-	if w.names == nil {
-		w.names = map[string]bool{}
-	}
-	w.names[string(name)], w.query.Names = true, append(w.query.Names, bytes.Clone(name))
 }
 
 func (w *Wants) span(s cell.Span) {
@@ -130,13 +132,13 @@ func (w *Wants) span(s cell.Span) {
 		return
 	}
 	ends := [2]string{string(s.From), string(s.To)}
-	if i, ok := w.spans[ends]; ok {
-		w.query.Spans[i].Limit = max(w.query.Spans[i].Limit, s.Limit)
+	if i, ok := w.byEnds[ends]; ok {
+		w.spans[i].Limit = max(w.spans[i].Limit, s.Limit)
 		return
 	}
-	if w.spans == nil {
-		w.spans = map[[2]string]int{}
+	if w.byEnds == nil {
+		w.byEnds = map[[2]string]int{}
 	}
-	w.spans[ends] = len(w.query.Spans)
-	w.query.Spans = append(w.query.Spans, cell.Span{From: []byte(ends[0]), To: []byte(ends[1]), Limit: s.Limit})
+	w.byEnds[ends] = len(w.spans)
+	w.spans = append(w.spans, cell.Span{From: []byte(ends[0]), To: []byte(ends[1]), Limit: s.Limit})
 }

@@ -4,7 +4,6 @@ package draft
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 
 	"github.com/reckon/reckon/internal/cell"
@@ -16,28 +15,19 @@ import (
 // A Sheet is a base, and the changes that have been made to it.
 type Sheet struct {
 	Base    *Base
-	changes map[string][]byte
+	changes shelf
 }
 
 // Changed returns the number of changed cells.
-func (s *Sheet) Changed() int { return len(s.changes) }
+func (s *Sheet) Changed() int { return len(s.changes.cells) }
 
 // Changes returns the changed cells.
 func (s *Sheet) Changes() cell.Sorted {
 	var list cell.List
-	for name, value := range s.changes {
-		list = list.Append([]byte(name), value)
+	for _, c := range s.changes.cells {
+		list = list.Append(c.Name, c.Value)
 	}
 	return cell.Sort(list)
-}
-
-// PutInto makes the sheet's changes to some cells.
-func (s *Sheet) PutInto(cells count.Cells) {
-	var space []byte
-	for name, value := range s.changes {
-		space = append(space[:0], name...)
-		cells.Put(space, value)
-	}
 }
 
 // A Draft works on one unit at a time. It is not safe for concurrent use.
@@ -76,36 +66,44 @@ func (d *Draft) MetExpired() bool { return d.step.MetExpired() }
 
 // Keep makes the last try's changes to its sheet, and returns their size in bytes.
 func (d *Draft) Keep() (grown int) {
-	sheet := d.unit.sheet
-	for _, w := range d.unit.writes {
-		if sheet.changes == nil {
-			sheet.changes = map[string][]byte{}
+	changes := &d.unit.sheet.changes
+	for _, w := range d.unit.writes.cells {
+		if old := changes.find(w.Name); old != nil {
+			grown += len(w.Value) - len(old.Value)
+			old.Value = append(old.Value[:0], w.Value...)
+		} else {
+			grown += len(w.Name) + len(w.Value) + cellOverhead
+			changes.add(copyOf(w))
 		}
-		old, had := sheet.changes[w.name]
-		if grown += len(w.value) - len(old); !had {
-			grown += len(w.name) + cellOverhead
-		}
-		sheet.changes[w.name] = w.value
 	}
 	return grown
 }
 
+// KeepIn makes the last try's changes to some cells instead.
+func (d *Draft) KeepIn(cells count.Cells) {
+	for _, w := range d.unit.writes.cells {
+		cells.Put(w.Name, w.Value)
+	}
+}
+
 // Fork returns a sheet with the same cells, whose changes are its own.
-func (s *Sheet) Fork() *Sheet { return &Sheet{s.Base, maps.Clone(s.changes)} }
+func (s *Sheet) Fork() *Sheet {
+	fork := &Sheet{Base: s.Base}
+	fork.changes.reserve(s.Changed())
+	for _, c := range s.changes.cells {
+		fork.changes.add(copyOf(c))
+	}
+	return fork
+}
 
 // unit is the count.Cells that the step sees: a sheet, under the running unit's writes.
 type unit struct {
 	sheet   *Sheet
 	wants   *Wants
 	used    *Wants
-	writes  []write
-	byName  map[string]int // indexes writes once there are too many to search
+	writes  shelf
+	text    scratch // their names and values
 	missing bool
-}
-
-type write struct {
-	name  string
-	value []byte
 }
 
 func (u *unit) begin(sheet *Sheet, wants *Wants) {
@@ -113,26 +111,13 @@ func (u *unit) begin(sheet *Sheet, wants *Wants) {
 	u.Discard()
 }
 
-// searchedWrites is the most writes that are found by looking at each.
-const searchedWrites = 8
+// keptBytes is the most scratch space that a large unit leaves behind.
+const keptBytes = 64 << 10
 
 func (u *unit) Discard() {
-	if u.writes = u.writes[:0]; u.byName != nil {
-		u.writes, u.byName = nil, nil
+	if u.writes.cells, u.text = u.writes.cells[:0], u.text[:0]; u.writes.slots != nil || cap(u.text) > keptBytes {
+		u.writes, u.text = shelf{}, nil
 	}
-}
-
-func (u *unit) find(name []byte) (index int, ok bool) {
-	if u.byName != nil {
-		index, ok = u.byName[string(name)]
-		return index, ok
-	}
-	for i := range u.writes {
-		if u.writes[i].name == string(name) {
-			return i, true
-		}
-	}
-	return 0, false
 }
 
 func (u *unit) Missing() bool {
@@ -141,11 +126,11 @@ func (u *unit) Missing() bool {
 }
 
 func (u *unit) Get(name []byte) []byte {
-	if i, ok := u.find(name); ok {
-		return u.writes[i].value
+	if c := u.writes.find(name); c != nil {
+		return c.Value
 	}
-	if value, ok := u.sheet.changes[string(name)]; ok {
-		return value
+	if c := u.sheet.changes.find(name); c != nil {
+		return c.Value
 	}
 	value, ok := u.sheet.Base.Cell(name)
 	if u.used.Name(name); !ok {
@@ -155,28 +140,19 @@ func (u *unit) Get(name []byte) []byte {
 	return value
 }
 
-func (u *unit) Put(name, value []byte) { u.write(name, bytes.Clone(value)) }
-
-func (u *unit) Patch(name []byte, offset int, text []byte) {
-	value := bytes.Clone(u.Get(name))
-	copy(value[offset:], text)
-	u.write(name, value)
+func (u *unit) Put(name, value []byte) {
+	if c := u.writes.find(name); c != nil {
+		c.Value = u.text.keep(value)
+	} else {
+		u.writes.add(cell.Cell{Name: u.text.keep(name), Value: u.text.keep(value)})
+	}
 }
 
-func (u *unit) write(name, value []byte) {
-	if i, ok := u.find(name); ok {
-		u.writes[i].value = value
-		return
+func (u *unit) Patch(name []byte, offset int, text []byte) {
+	if u.writes.find(name) == nil {
+		u.Put(name, u.Get(name))
 	}
-	if u.writes = append(u.writes, write{string(name), value}); len(u.writes) <= searchedWrites {
-		return
-	}
-	if u.byName == nil {
-		u.byName = map[string]int{}
-	}
-	for i := len(u.byName); i < len(u.writes); i++ {
-		u.byName[u.writes[i].name] = i
-	}
+	copy(u.Get(name)[offset:], text)
 }
 
 func (u *unit) Range(from, to []byte, limit int) (cells []cell.Cell, next []byte) {
@@ -192,16 +168,12 @@ func (u *unit) Range(from, to []byte, limit int) (cells []cell.Cell, next []byte
 		end = page.Next
 	}
 	var changed cell.List
-	add := func(name string, value []byte) {
-		if name >= string(from) && name < string(end) {
-			changed = changed.Append([]byte(name), value)
+	for _, layer := range [...][]cell.Cell{u.sheet.changes.cells, u.writes.cells} {
+		for _, c := range layer {
+			if bytes.Compare(c.Name, from) >= 0 && bytes.Compare(c.Name, end) < 0 {
+				changed = changed.Append(c.Name, c.Value)
+			}
 		}
-	}
-	for name, value := range u.sheet.changes {
-		add(name, value)
-	}
-	for _, w := range u.writes {
-		add(w.name, w.value)
 	}
 	page = page.Under(slices.Collect(cell.Sort(changed).All()), limit)
 	return page.Cells, page.Next

@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/count"
@@ -10,7 +12,47 @@ import (
 
 // A Transaction works on cells at a time, in Unix milliseconds. If full is not
 // nil there is no room for more. What it reads is good only until it returns.
-type Transaction func(cells count.Cells, now int64, full *op.Error)
+type Transaction func(cells Cells, now int64, full *op.Error)
+
+// Cells are what a transaction works on.
+type Cells interface {
+	count.Cells
+	// Prefetch yields some names a group at a time, each once the CPU's cache has its cells.
+	Prefetch(names [][]byte) iter.Seq[[][]byte]
+	// PrefetchFor does the same for the cells that ops are likely to read.
+	PrefetchFor(ops []op.Op) iter.Seq[[]op.Op]
+}
+
+func (u *unit) Prefetch(names [][]byte) iter.Seq[[][]byte] {
+	return inGroups(names, func(group [][]byte, hashes []uint64) {
+		for i, name := range group {
+			hashes[i] = u.ledger.table.Hash(name)
+		}
+		u.ledger.table.Prefetch(hashes)
+	})
+}
+
+func (u *unit) PrefetchFor(ops []op.Op) iter.Seq[[]op.Op] {
+	return inGroups(ops, func(group []op.Op, hashes []uint64) {
+		var nameSpace [64]byte
+		for i := range group {
+			hashes[i] = u.ledger.table.Hash(count.AppendHeaderName(nameSpace[:0], group[i].Key))
+		}
+		u.ledger.prefetch(group, hashes)
+	})
+}
+
+// inGroups yields each group of items after giving it to prepare, with space for a hash of each.
+func inGroups[T any](items []T, prepare func(group []T, hashes []uint64)) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		hashes := make([]uint64, min(len(items), groupOps))
+		for group := range slices.Chunk(items, groupOps) {
+			if prepare(group, hashes[:len(group)]); !yield(group) {
+				return
+			}
+		}
+	}
+}
 
 // Transact makes one unit of all that work does, and returns once what that
 // read and wrote is on disk. It calls work again whenever cells were missing.

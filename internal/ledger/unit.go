@@ -15,8 +15,9 @@ type unit struct {
 
 	writes  []write
 	patches []patch
-	text    []byte         // their names and values
-	byName  map[string]int // indexes writes once there are too many to search
+	text    []byte // their names and values
+	// slots index writes by hash once there are too many to search. Each is an index plus 1, or 0.
+	slots []uint32
 	// seen is the last position that changed anything that the unit read or wrote.
 	seen Position
 
@@ -60,9 +61,11 @@ func (u *unit) find(hash uint64, name []byte) *write {
 }
 
 func (u *unit) index(hash uint64, name []byte) int {
-	if u.byName != nil {
-		if i, ok := u.byName[string(name)]; ok {
-			return i
+	if mask := uint64(len(u.slots) - 1); u.slots != nil {
+		for at := hash & mask; u.slots[at] != 0; at = (at + 1) & mask {
+			if w := &u.writes[u.slots[at]-1]; w.hash == hash && bytes.Equal(w.name, name) {
+				return int(u.slots[at] - 1)
+			}
 		}
 		return -1
 	}
@@ -119,14 +122,25 @@ func (u *unit) writeTo(name []byte) (index int, isNew bool) {
 	w := &u.writes[len(u.writes)-1]
 	w.hash, w.place, w.name = hash, place, u.keep(name)
 	if len(u.writes) > searchedWrites {
-		if u.byName == nil {
-			u.byName = map[string]int{}
-		}
-		for i := len(u.byName); i < len(u.writes); i++ {
-			u.byName[string(u.writes[i].name)] = i
-		}
+		u.indexLast()
 	}
 	return len(u.writes) - 1, true
+}
+
+// indexLast gives the newest write a slot, and keeps over half of them free.
+func (u *unit) indexLast() {
+	first := len(u.writes) - 1
+	if 2*len(u.writes) >= len(u.slots) {
+		u.slots, first = make([]uint32, max(4*len(u.slots), 8*searchedWrites)), 0
+	}
+	mask := uint64(len(u.slots) - 1)
+	for i := first; i < len(u.writes); i++ {
+		at := u.writes[i].hash & mask
+		for u.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		u.slots[at] = uint32(i + 1)
+	}
 }
 
 func (u *unit) Put(name, value []byte) {
@@ -155,8 +169,8 @@ func (u *unit) Missing() bool { return len(u.wanted.cells) > 0 || len(u.wanted.s
 func (u *unit) Discard() {
 	u.writes, u.patches, u.text, u.lastName = u.writes[:0], u.patches[:0], u.text[:0], u.lastName[:0]
 	u.recording.on = false
-	if u.byName != nil || cap(u.text) > keptBytes {
-		u.writes, u.patches, u.text, u.byName = nil, nil, nil, nil
+	if u.slots = nil; cap(u.text) > keptBytes {
+		u.writes, u.patches, u.text = nil, nil, nil
 	}
 }
 

@@ -69,11 +69,12 @@ func (n *Node) Buffer() *buffer.Buffer { return n.engine.Buffer() }
 // Tally adds to a counter without giving its total. If the key is buffered, the
 // buffer may take the adds that follow.
 func (n *Node) Tally(ctx context.Context, key string, delta int64) *op.Error {
-	ops := []op.Op{{Code: op.Add, Kind: op.Counter, Flags: op.Lenient | op.Blind, Key: []byte(key), Amount: delta}}
-	if n.check(&ops[0], false) == nil && n.engine.Buffers(ops[0].Rule) {
+	add := op.Op{Code: op.Add, Kind: op.Counter, Flags: op.Lenient | op.Blind, Key: []byte(key), Amount: delta}
+	if n.check(&add, false) == nil && n.engine.Buffers(add.Rule) {
 		n.writes.Add(1)
 		return n.engine.Buffer().Add(ctx, key, delta)
 	}
+	ops := []op.Op{add}
 	n.Do(ctx, ops)
 	return ops[0].Err
 }

@@ -81,13 +81,13 @@ type cells map[string][]byte
 
 func (c cells) Get(name []byte) []byte { return c[string(name)] }
 func (c cells) Put(name, value []byte) {
-	if c[string(name)] = value; len(value) == 0 {
+	if c[string(name)] = bytes.Clone(value); len(value) == 0 {
 		delete(c, string(name))
 	}
 }
-func (cells) Patch([]byte, int, []byte) { panic("a sheet only puts") }
+func (cells) Patch([]byte, int, []byte) { panic("a draft only puts") }
 func (cells) Missing() bool             { return false }
-func (cells) Discard()                  { panic("a sheet only puts") }
+func (cells) Discard()                  { panic("a draft only puts") }
 func (c cells) Range(from, to []byte, limit int) (found []cell.Cell, next []byte) {
 	for _, name := range slices.Sorted(maps.Keys(c)) {
 		if name < string(from) || name >= string(to) {
@@ -168,9 +168,8 @@ func (w *world) run(l *ledger, ops []op.Op) {
 	d, sheet := draft.New(w.rules), &draft.Sheet{Base: draft.Over(l.cells)}
 	for i := range ops {
 		d.Try(sheet, nil, ops[i:i+1], time.Now().UnixMilli())
-		d.Keep()
+		d.KeepIn(l.cells)
 	}
-	sheet.PutInto(l.cells)
 }
 
 // truth runs a read on the cells themselves.

@@ -14,6 +14,7 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/draft"
+	"github.com/reckon/reckon/internal/ledger"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/receive"
 	"github.com/reckon/reckon/internal/relay"
@@ -71,17 +72,16 @@ func (e *engine) Epoch(ctx context.Context) (string, error) {
 
 // transact stores all that some ops change atomically, though each is refused by itself.
 func (u *upstream) transact(ctx context.Context, work func(run func([]op.Op), now int64, full *op.Error)) error {
-	return u.engine.ledger.Transact(ctx, true, func(cells count.Cells, now int64, full *op.Error) {
+	return u.engine.ledger.Transact(ctx, true, func(cells ledger.Cells, now int64, full *op.Error) {
 		sheet := &draft.Sheet{Base: draft.Over(cells)}
 		work(func(ops []op.Op) {
-			for i := range ops {
-				u.draft.Try(sheet, nil, ops[i:i+1], now)
-				u.draft.Keep()
+			for group := range cells.PrefetchFor(ops) {
+				for i := range group {
+					u.draft.Try(sheet, nil, group[i:i+1], now)
+					u.draft.KeepIn(cells)
+				}
 			}
 		}, now, full)
-		if !cells.Missing() {
-			sheet.PutInto(cells)
-		}
 	})
 }
 
@@ -129,17 +129,19 @@ func (u *upstream) logSetAside(notes []op.Op) {
 
 // Read has no later position to wait for. One before the caller's floor tells it that the counts have gone back.
 func (u *upstream) Read(ctx context.Context, _ int, query cell.Query, _ int64) (reading relay.Reading, err error) {
-	err = u.engine.ledger.Transact(ctx, false, func(cells count.Cells, _ int64, _ *op.Error) {
+	err = u.engine.ledger.Transact(ctx, false, func(cells ledger.Cells, _ int64, _ *op.Error) {
 		reading.Answer = answer(cells, query)
 	})
 	reading.Position = int64(u.engine.ledger.Stats().Position)
 	return reading, err
 }
 
-func answer(cells count.Cells, query cell.Query) cell.Answer {
-	answer := cell.Answer{Values: make([][]byte, len(query.Names)), Pages: make([]cell.Page, len(query.Spans))}
-	for i, name := range query.Names {
-		answer.Values[i] = bytes.Clone(cells.Get(name))
+func answer(cells ledger.Cells, query cell.Query) cell.Answer {
+	answer := cell.Answer{Values: make([][]byte, 0, len(query.Names)), Pages: make([]cell.Page, len(query.Spans))}
+	for names := range cells.Prefetch(query.Names) {
+		for _, name := range names {
+			answer.Values = append(answer.Values, bytes.Clone(cells.Get(name)))
+		}
 	}
 	for i, span := range query.Spans {
 		found, next := cells.Range(span.From, span.To, span.Limit)
