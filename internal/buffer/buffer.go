@@ -44,6 +44,7 @@ type Buffer struct {
 	all    []*lease // with ended ones, until the next flush
 	unsent []op.Op  // sums taken from leases; some stay if the sink fails
 	keys   []byte   // unsent's keys
+	adding [2]op.Op // Add's ops, which share their key's bytes from call to call
 	// refusing ends all leases at the next flush, and grants none.
 	refusing atomic.Bool
 	flushing sync.Mutex
@@ -63,21 +64,22 @@ func (b *Buffer) TryAdd(key string, delta int64) bool {
 
 // Add adds through the sink, and leases the key if later adds can be merged.
 func (b *Buffer) Add(ctx context.Context, key string, delta int64) *op.Error {
-	text := []byte(key)
-	ops := []op.Op{
-		{Code: op.Add, Kind: op.Counter, Key: text, Amount: delta},
-		{Code: op.Mergeable, Flags: op.Joined, Key: text},
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	text, ops := append(b.adding[0].Key[:0], key...), b.adding[:1]
+	ops[0] = op.Op{Code: op.Add, Kind: op.Counter, Key: text, Amount: delta}
 	if err := b.settle(ctx, ops); err != nil {
 		return err
+	}
+	mayLease := len(b.all) < b.maxLeases
+	if mayLease {
+		ops = append(ops, op.Op{Code: op.Mergeable, Flags: op.Joined, Key: text})
 	}
 	b.sink(ctx, ops)
 	if ops[0].Err != nil {
 		return ops[0].Err
 	}
-	if ops[1].Found && leasable(ops[0].Value) && len(b.all) < b.maxLeases && !b.refusing.Load() {
+	if mayLease && ops[1].Found && leasable(ops[0].Value) && !b.refusing.Load() {
 		granted := &lease{key: strings.Clone(key)}
 		if _, had := b.leases.LoadOrStore(granted.key, granted); !had {
 			b.all = append(b.all, granted)

@@ -41,7 +41,7 @@ func (p *partition) fetch(ctx context.Context) (time.Duration, error) {
 	wants := &draft.Wants{}
 	latest, err := &fetched{}, error(nil)
 	for round := 0; ; round++ {
-		gang = p.serve(gang, &source{fetch: latest, wants: wants, lacking: map[string]*view{}})
+		gang = p.serve(gang, &source{fetch: latest, wants: wants, lacking: map[*key]*view{}})
 		if round == maxRounds {
 			err = errRestless
 		}
@@ -87,7 +87,7 @@ func (p *partition) read(ctx context.Context, wants *draft.Wants, gang []*visit)
 	request := ask(writers, wants, gang)
 	p.mu.Unlock()
 	cells, partly, err := request(ctx)
-	bytes := f.Add(cells.Query, cells.Answer)
+	f.bytes = fetchBytes + f.Add(cells.Query, cells.Answer)
 	p.mu.Lock()
 	p.outbox.turn++
 
@@ -103,8 +103,13 @@ func (p *partition) read(ctx context.Context, wants *draft.Wants, gang []*visit)
 		return nil, err
 	}
 	p.floor = cells.Position
-	p.views.makeRoom(bytes, f.at)
-	p.outbox.applied(marks, p.views.drop)
+	p.views.makeRoom(f)
+	p.outbox.applied(marks, func(k *key, decided bool) {
+		if decided {
+			p.views.detach(k) // it lacks what was decided
+		}
+		p.keys.dropIfUnused(k)
+	})
 	return f, partly
 }
 

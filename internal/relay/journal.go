@@ -106,7 +106,9 @@ func (r *Relay) Restore(saved Saved) error {
 		} else if mayRepeat(&o) {
 			as = unshown
 		}
-		p.outbox.index(b, p.outbox.own(o.Key), as, start, end)
+		k := p.keys.hold(o.Key)
+		p.outbox.index(b, k, as, start, end)
+		p.keys.release(k)
 		start = end
 	}
 	return nil

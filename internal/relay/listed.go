@@ -21,13 +21,15 @@ func (r *Router) outdateListed(ops []op.Op) {
 }
 
 // outdate ends the freshness of a key's view, and of any that the read under way will give it.
-func (p *partition) outdate(key []byte) {
+func (p *partition) outdate(name []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if v := p.views.get(key); v != nil {
-		v.outdated = true
+	k := p.keys.hold(name)
+	defer p.keys.release(k)
+	if k.view != nil {
+		k.view.outdated = true
 	}
 	if p.outbox.turn%2 == 1 {
-		p.views.overtaken[string(key)] = true
+		p.views.overtaken[string(name)] = true
 	}
 }

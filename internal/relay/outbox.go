@@ -1,11 +1,10 @@
 package relay
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/wire"
@@ -14,13 +13,12 @@ import (
 const (
 	// maxBatchBytes leaves room for one more op within what a broker takes.
 	maxBatchBytes = 512 << 10
-	// ownOpBytes is about what it takes to find an op by its key.
-	ownOpBytes = 96
+	// sumBytes is how far past that a batch may grow, as its sums outgrow their entries.
+	sumBytes = 128 << 10
+	// ownOpBytes is about what it takes to find an op from its key.
+	ownOpBytes = 32
 	// decisionBytes is what the place for a decision takes.
 	decisionBytes = 48
-	// sendTimeout is how long one try at sending lasts, and resendAfter the pause before the next.
-	sendTimeout = 5 * time.Second
-	resendAfter = 100 * time.Millisecond
 )
 
 // A batch is open until it is sealed, and never changes after that: when
@@ -32,7 +30,7 @@ type batch struct {
 	hurried bool // someone is waiting for it, perhaps only since it was sealed
 	ops     int  // the writes that it took, though some may share an entry
 	bytes   int
-	keys    []*ownOps // each key that it has ops on, once
+	keys    []*key // each key that it has ops on, once
 
 	// decisions has a place for each op that upstream is to decide.
 	decisions []op.Result
@@ -55,12 +53,9 @@ func (b *batch) durable() <-chan struct{} {
 
 func (b *batch) id() wire.BatchID { return wire.BatchID{Writer: b.Writer, Sequence: b.Sequence} }
 
-// ownOps are a key's ops in batches that are not known to be applied, in order.
-type ownOps struct {
-	key string
-	ops []ownOp
-}
+func (b *batch) isFull() bool { return len(b.Entries) > maxBatchBytes }
 
+// An ownOp is a write in a batch, as its key knows it.
 type ownOp struct {
 	batch *batch
 	// start is where its entry is in the batch, or hidden if views leave it out.
@@ -73,12 +68,25 @@ type ownOp struct {
 
 const hidden = -1
 
+// read decodes an op that is not hidden. This relay wrote it, or has checked it.
+func (o *ownOp) read(into *op.Op, rule *config.Rule) {
+	_, _, _ = wire.NextEntry(o.batch.Entries[o.start:], into)
+	into.Rule = rule
+}
+
+// lastBatch returns the batch with the key's newest op, or nil.
+func (k *key) lastBatch() *batch {
+	if len(k.own) == 0 {
+		return nil
+	}
+	return k.own[len(k.own)-1].batch
+}
+
 // An outbox holds batches until a fetch at the partition's floor includes
 // them. No later view can then be built without them.
 type outbox struct {
 	writer   wire.WriterID
 	batches  []*batch // in order
-	byKey    map[string]*ownOps
 	sequence int64
 	// mark is the last batch that has been seen applied.
 	mark            int64
@@ -117,31 +125,50 @@ const (
 	decided
 )
 
-// add puts a write in the open batch, and returns that.
-func (x *outbox) add(o *op.Op, as role, now time.Time) *batch {
-	b := x.newest()
-	if b == nil || b.sealed || len(b.Entries) > maxBatchBytes {
-		b = x.push(wire.Batch{Writer: x.writer, Sequence: x.sequence + 1, Created: now.UnixMilli(), Lasting: x.journalled})
-	}
-	x.touch(b)
-	b.ops++
-
-	sent := *o
+// add puts a write in an open batch, and returns that.
+func (x *outbox) add(t task, as role, now time.Time) *batch {
+	sent := *t.Op
 	count.Digest(&sent)
 	// A write counts on the day that it was taken. One with an id must read the same at each retry.
 	if sent.At == 0 && len(sent.ID) == 0 && (sent.Code == op.View || sent.Rule.KeepsDays()) {
 		sent.At = now.UnixMilli()
 	}
-	own := x.own(o.Key)
-	if as == shown && own.last() == b {
-		if start := own.ops[len(own.ops)-1].start; start != hidden && wire.Sum(b.Entries[start:], &sent) {
-			return b
-		}
+	b, spent := t.key.lastBatch(), false
+	if as == shown && x.takesSums(b) {
+		spent = t.key.own[len(t.key.own)-1].absorbs(&sent)
 	}
-	start := len(b.Entries)
-	b.Entries = wire.AppendEntry(b.Entries, &sent, as == decided)
-	x.index(b, own, as, start, len(b.Entries))
+	if !spent {
+		// A write that has taken over an earlier one's amount must be durable as soon as that would have been.
+		if sent.Amount == t.Amount {
+			b = x.open(now)
+		}
+		start := len(b.Entries)
+		b.Entries = wire.AppendEntry(b.Entries, &sent, as == decided)
+		x.index(b, t.key, as, start, len(b.Entries))
+	}
+	x.touch(b)
+	b.ops++
 	return b
+}
+
+// takesSums reports whether later adds may still join a batch's. So the further
+// behind upstream is, the less it has to do for each. A journal would have to
+// save every such batch again at each flush, and makes do with the newest.
+func (x *outbox) takesSums(b *batch) bool {
+	return b != nil && !b.sealed && len(b.Entries) <= maxBatchBytes+sumBytes && (!x.journalled || b == x.newest())
+}
+
+// absorbs is wire.Sum for a key's last op.
+func (o *ownOp) absorbs(write *op.Op) bool {
+	return o.start != hidden && wire.Sum(o.batch.Entries[o.start:], write)
+}
+
+// open returns the batch for new entries.
+func (x *outbox) open(now time.Time) *batch {
+	if b := x.newest(); b != nil && !b.sealed && !b.isFull() {
+		return b
+	}
+	return x.push(wire.Batch{Writer: x.writer, Sequence: x.sequence + 1, Created: now.UnixMilli(), Lasting: x.journalled})
 }
 
 func (x *outbox) push(head wire.Batch) *batch {
@@ -157,29 +184,20 @@ func (x *outbox) touch(b *batch) {
 	}
 }
 
-func (x *outbox) own(key []byte) *ownOps {
-	own := x.byKey[string(key)]
-	if own == nil {
-		own = &ownOps{key: string(key)}
-		x.byKey[own.key] = own
-	}
-	return own
-}
-
 // index files the entry that is between two places in a batch.
-func (x *outbox) index(b *batch, own *ownOps, as role, start, end int) {
+func (x *outbox) index(b *batch, k *key, as role, start, end int) {
 	size := end - start + ownOpBytes
 	if as == decided {
 		b.decisions, b.hurried, size = append(b.decisions, op.Result{}), true, size+decisionBytes
 	}
-	b.bytes, x.bytes = b.bytes+size, x.bytes+size
-	if own.last() != b {
-		b.keys = append(b.keys, own)
+	if k.lastBatch() != b {
+		b.keys, size = append(b.keys, k), size+keyBytes
 	}
+	b.bytes, x.bytes = b.bytes+size, x.bytes+size
 	if as != shown {
 		start = hidden
 	}
-	own.ops = append(own.ops, ownOp{batch: b, start: int32(start), turn: x.turn})
+	k.own = append(k.own, ownOp{batch: b, start: int32(start), turn: x.turn})
 }
 
 // writers returns those of the batches that may have been sent, and the relay's own.
@@ -201,16 +219,9 @@ func (x *outbox) inDoubt() bool {
 	return slices.ContainsFunc(x.batches, func(b *batch) bool { return b.Sequence > x.mark && (b.sealed || b.Writer != x.writer) })
 }
 
-// last returns the batch with the key's newest op, or nil.
-func (own *ownOps) last() *batch {
-	if own == nil || len(own.ops) == 0 {
-		return nil
-	}
-	return own.ops[len(own.ops)-1].batch
-}
-
-// applied lets go of the ops up to their writers' marks, and calls outdated for each key that had hidden ones.
-func (x *outbox) applied(marks map[wire.WriterID]int64, outdated func(key string)) {
+// applied lets go of the ops up to their writers' marks. It calls done for
+// each of their keys, and tells it whether upstream may have decided any.
+func (x *outbox) applied(marks map[wire.WriterID]int64, done func(k *key, decided bool)) {
 	for _, b := range x.batches {
 		if b.Sequence <= x.mark {
 			continue
@@ -219,17 +230,15 @@ func (x *outbox) applied(marks map[wire.WriterID]int64, outdated func(key string
 			break
 		}
 		x.mark = b.Sequence
-		for _, own := range b.keys {
+		for _, k := range b.keys {
 			anyHidden := false
-			for ; len(own.ops) > 0 && own.ops[0].batch == b; own.ops = own.ops[1:] {
-				anyHidden = anyHidden || own.ops[0].start == hidden
+			for ; len(k.own) > 0 && k.own[0].batch == b; k.own = k.own[1:] {
+				anyHidden = anyHidden || k.own[0].start == hidden
 			}
-			if anyHidden && len(b.decisions) > 0 {
-				outdated(own.key)
+			if len(k.own) == 0 {
+				k.own, k.ownSpace = k.ownSpace[:0], [1]ownOp{}
 			}
-			if len(own.ops) == 0 {
-				delete(x.byKey, own.key)
-			}
+			done(k, anyHidden && len(b.decisions) > 0)
 		}
 		b.markLogged()
 	}
@@ -249,64 +258,4 @@ func (x *outbox) retire() {
 	x.touch(b)
 	b.keys, b.Entries = nil, nil
 	close(b.applied)
-}
-
-// hurry sends what there is without waiting for the next flush. It returns the last batch, if any, and a stage of it.
-func (p *partition) hurry(stage func(*batch) <-chan struct{}) (*batch, <-chan struct{}) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last := p.outbox.newest()
-	if last == nil {
-		return nil, nil
-	}
-	last.hurried = true
-	p.wantSend.Raise()
-	p.wantFetch.Raise()
-	return last, stage(last)
-}
-
-// send sends the first batch that is not in the log. The next waits until this
-// one is, since a mark stands for all the batches up to it.
-func (p *partition) send(ctx context.Context) (time.Duration, error) {
-	p.mu.Lock()
-	next := slices.IndexFunc(p.outbox.batches, func(b *batch) bool { return !isClosed(b.logged) })
-	if next < 0 {
-		p.sendFailure = failure{}
-		p.mu.Unlock()
-		return time.Hour, nil
-	}
-	b, more := p.outbox.batches[next], next < len(p.outbox.batches)-1
-	if !b.sealed {
-		b.sealed, b.Awaited = true, b.hurried
-	}
-	record := b.Encode()
-	p.mu.Unlock()
-
-	started := p.relay.options.Now()
-	err := p.deliver(ctx, record)
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.sendFailure.note(err, started); err != nil {
-		return resendAfter, err
-	}
-	if b.markLogged(); b.hurried || b == p.outbox.oldest() {
-		p.wantFetch.Raise()
-	}
-	if more {
-		return 0, nil
-	}
-	return time.Hour, nil
-}
-
-func (p *partition) deliver(ctx context.Context, record []byte) error {
-	if server := p.relay.options.Server; server != nil {
-		return server.Send(ctx, p.number, record)
-	}
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	if err := p.relay.options.Upstream.Send(ctx, p.number, record); err != nil {
-		return fmt.Errorf("the log cannot be written: %w", err)
-	}
-	return nil
 }

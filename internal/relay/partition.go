@@ -21,14 +21,20 @@ type partition struct {
 
 	wantSend, wantFetch upkeep.Signal
 
+	// sunk are the ops that the buffer is handing over. Its lock guards them.
+	sunk []task
+
 	// mu guards the rest, and the ops of the visits that are waiting.
 	mu      sync.Mutex
 	draft   *draft.Draft
 	alone   [1]op.Op    // the op being tried
 	bare    config.Rule // its rule, if it is stripped
+	keys    *keys
 	views   views
 	outbox  outbox
 	waiting []*visit
+	// pass counts the calls of advance.
+	pass uint64
 	// floor is the newest position that has been fetched.
 	floor int64
 	// firstTurn is the outbox's turn when the visits being served were taken up.
@@ -52,11 +58,13 @@ func (f *failure) note(err error, now time.Time) {
 }
 
 func startPartition(r *Relay, number, memoryBytes int) *partition {
+	keys := newKeys()
 	p := &partition{
 		relay: r, number: number, wantSend: upkeep.NewSignal(), wantFetch: upkeep.NewSignal(),
 		draft:  draft.New(r.options.Config),
-		views:  views{maxBytes: memoryBytes / 2, ageless: r.options.Journal != nil, overtaken: map[string]bool{}},
-		outbox: outbox{writer: r.writer, maxBytes: memoryBytes / 2, journalled: r.options.Journal != nil, byKey: map[string]*ownOps{}},
+		keys:   keys,
+		views:  views{keys: keys, maxBytes: memoryBytes / 2, ageless: r.options.Journal != nil, overtaken: map[string]bool{}},
+		outbox: outbox{writer: r.writer, maxBytes: memoryBytes / 2, journalled: r.options.Journal != nil},
 	}
 	r.crew.On(p.wantSend, time.Hour, fmt.Sprintf("send to partition %d", number), p.send)
 	r.crew.On(p.wantFetch, time.Hour, fmt.Sprintf("read partition %d", number), p.fetch)
@@ -126,7 +134,7 @@ func (p *partition) addStats(stats *Stats) {
 			stats.OldestUnsent = max(stats.OldestUnsent, now.Sub(b.created))
 		}
 	}
-	stats.MemoryBytes += int64(p.outbox.bytes + p.views.bytes())
+	stats.MemoryBytes += int64(p.outbox.bytes + p.views.bytes)
 	stats.Problem = cmp.Or(stats.Problem, p.refusal, p.full(now))
 	stats.Outage = cmp.Or(stats.Outage, p.sendFailure.err, p.fetchFailure.err)
 }

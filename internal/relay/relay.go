@@ -93,7 +93,7 @@ type Relay struct {
 func Open(options Options) *Relay {
 	r := &Relay{options: options, writer: wire.NewWriterID(), crew: upkeep.NewCrew(context.Background(), options.Logger)}
 	r.rules.Store(options.Config)
-	r.buffer = buffer.New(r.post, int(options.MemoryBytes/4/buffer.LeaseBytes))
+	r.buffer = buffer.New(r.sink, int(options.MemoryBytes/4/buffer.LeaseBytes))
 	for number := range options.Partitions {
 		r.partitions = append(r.partitions, startPartition(r, number, int(options.MemoryBytes*3/4)/options.Partitions))
 	}
@@ -137,9 +137,9 @@ func (r *Relay) Do(ctx context.Context, ops []*op.Op) {
 		for _, o := range ops {
 			v := &visits[r.partitionOf(o).number]
 			if v.todo == nil {
-				v.todo = make([]*op.Op, 0, len(ops)/len(visits)+1)
+				v.todo = make([]task, 0, len(ops)/len(visits)+1)
 			}
-			v.todo = append(v.todo, o)
+			v.todo = append(v.todo, task{Op: o})
 		}
 		ops = r.attend(ctx, visits)
 	}
@@ -160,7 +160,7 @@ func (r *Relay) Survey(ctx context.Context, read op.Op) []op.Op {
 	}
 	for i := range ops {
 		ops[i] = read
-		visits[i].todo = []*op.Op{&ops[i]}
+		visits[i].todo = []task{{Op: &ops[i]}}
 	}
 	r.attend(ctx, visits)
 	return ops
@@ -180,19 +180,6 @@ func (r *Relay) attend(ctx context.Context, visits []visit) (deferred []*op.Op) 
 		deferred = append(deferred, p.awaitUpstream(ctx, &visits[i], deadline)...)
 	}
 	return deferred
-}
-
-// post is the buffer's sink. It runs under the buffer's lock, so it fetches nothing.
-func (r *Relay) post(_ context.Context, ops []op.Op) {
-	now, rules := r.options.Now(), r.rules.Load()
-	for i := range ops {
-		o := &ops[i]
-		if o.Rule = rules.Rule(o.Key); o.Rule.Class == config.Strong {
-			o.Result = op.Result{Err: op.Errorf(op.Unavailable, "%q has just become a strong key; try again", o.Key)}
-			continue
-		}
-		r.partitionOf(o).post(o, now)
-	}
 }
 
 func (r *Relay) tick(ctx context.Context) (time.Duration, error) {

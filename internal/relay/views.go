@@ -1,19 +1,31 @@
 package relay
 
 import (
+	"container/list"
 	"time"
 
-	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/draft"
-	"github.com/reckon/reckon/internal/op"
-	"github.com/reckon/reckon/internal/wire"
+)
+
+const (
+	// viewBytes and fetchBytes are about what a view and a fetch take, beyond their cells and keys.
+	viewBytes  = 96
+	fetchBytes = 1024
+	// keepStale is how long a view is kept to be served stale in an outage, room allowing.
+	keepStale = 30 * time.Second
 )
 
 // A fetched is cells as of one position, which the views of many keys share.
 type fetched struct {
 	draft.Base
 	// at is when they were asked for.
-	at time.Time
+	at    time.Time
+	bytes int
+
+	// viewed are the keys that have had a view of it, of which views still do.
+	viewed []*key
+	views  int
+	place  *list.Element
 }
 
 // A view is a key as this relay shows it. All its cells are from one fetch:
@@ -21,7 +33,11 @@ type fetched struct {
 // positions would include different numbers of the relay's own batches.
 type view struct {
 	draft.Sheet
-	from *fetched
+	from  *fetched
+	bytes int
+	// uses counts the ops that it has served, until it is being renewed.
+	uses     uint8
+	renewing bool
 	// bare says that some of the relay's own writes in it were stripped.
 	bare bool
 	// outdated says that a newer count has been shown, so that the view is only for an outage.
@@ -30,89 +46,67 @@ type view struct {
 
 func (v *view) isFresh(now time.Time) bool { return !v.outdated && now.Sub(v.from.at) < freshFor }
 
-// viewBytes is about what a view takes, beyond its key and its cells.
-const viewBytes = 128
-
-// views is a cache in two generations. A view is fresh only for a moment, so
-// how often it was used says nothing, and its cells can only go with all its
-// neighbours'; dropping the older generation whole does both.
+// views is a cache that drops the oldest fetch first. A view is fresh only for a
+// moment, so one that is in use is never old, and its cells can only go with all its neighbours'.
 type views struct {
-	newer, older           map[string]*view
-	newerBytes, olderBytes int
-	maxBytes               int
-	turned                 time.Time
+	keys *keys
+	// fetches are those that have views, oldest first.
+	fetches         list.List
+	bytes, maxBytes int
 	// ageless keeps views until their room is needed.
 	ageless bool
 	// overtaken are the keys that were outdated while the last read was under way.
 	overtaken map[string]bool
 }
 
-// keepStale is at least how long a view is kept to be served stale in an outage, room allowing.
-const keepStale = 30 * time.Second
-
-func (c *views) bytes() int { return c.newerBytes + c.olderBytes }
-
-func (c *views) get(key []byte) *view {
-	if v := c.newer[string(key)]; v != nil {
-		return v
+func (c *views) put(k *key, v *view) {
+	f := v.from
+	if f.views++; f.views == 1 {
+		f.place, c.bytes = c.fetches.PushBack(f), c.bytes+f.bytes
 	}
-	return c.older[string(key)]
+	f.viewed = append(f.viewed, k)
+	c.detach(k)
+	k.view, v.outdated = v, c.overtaken[string(k.name)]
+	v.bytes += len(k.name) + keyBytes + viewBytes
+	c.bytes += v.bytes
 }
 
-func (c *views) put(key []byte, v *view) {
-	c.newer[string(key)], v.outdated = v, c.overtaken[string(key)]
-	c.newerBytes += len(key) + viewBytes
-}
+// grow counts more bytes for a view that has been put.
+func (c *views) grow(v *view, bytes int) { v.bytes, c.bytes = v.bytes+bytes, c.bytes+bytes }
 
-func (c *views) drop(key string) {
-	delete(c.newer, key)
-	delete(c.older, key)
-}
-
-func (c *views) clear() {
-	c.newer, c.older, c.newerBytes, c.olderBytes = map[string]*view{}, nil, 0, 0
-}
-
-// makeRoom comes before the views of a fetch are put, and is given that fetch's size.
-func (c *views) makeRoom(bytes int, now time.Time) {
-	if c.newer == nil || c.newerBytes > c.maxBytes/2 || !c.ageless && now.Sub(c.turned) > keepStale {
-		c.older, c.olderBytes = c.newer, c.newerBytes
-		c.newer, c.newerBytes, c.turned = map[string]*view{}, 0, now
+// detach takes away the view, if any, of a key that is still in use.
+func (c *views) detach(k *key) {
+	if k.view == nil {
+		return
 	}
-	c.newerBytes += bytes
+	f := k.view.from
+	k.view, c.bytes = nil, c.bytes-k.view.bytes
+	if f.views--; f.views == 0 {
+		c.fetches.Remove(f.place)
+		f.viewed, c.bytes = nil, c.bytes-f.bytes
+	}
 }
 
-// rebuild makes the view that an op needs, from a fetch and the key's own ops
-// since, and reports whether the fetch had all that those need.
-func (p *partition) rebuild(of *op.Op, from *fetched, wants *draft.Wants, now time.Time) (v *view, whole bool) {
-	v, whole = &view{Sheet: draft.Sheet{Base: &from.Base}, from: from}, true
-	own := p.outbox.byKey[string(of.Key)]
-	if own == nil {
-		return v, true
-	}
-	var write op.Op
-	for i := range own.ops {
-		o := &own.ops[i]
-		if o.start == hidden {
-			continue
+// makeRoom comes before the views of a fetch are put.
+func (c *views) makeRoom(next *fetched) {
+	c.dropWhile(func(oldest *fetched) bool {
+		return c.bytes+next.bytes > c.maxBytes || !c.ageless && next.at.Sub(oldest.at) > keepStale
+	})
+}
+
+func (c *views) clear() { c.dropWhile(func(*fetched) bool { return true }) }
+
+func (c *views) dropWhile(due func(oldest *fetched) bool) {
+	for c.fetches.Len() > 0 {
+		oldest, _ := c.fetches.Front().Value.(*fetched)
+		if !due(oldest) {
+			return
 		}
-		o.read(&write, of.Rule)
-		// A write that came while cells were on their way is newer than the reads
-		// that wait for them. To wait for its cells too might be to wait for ever.
-		if !draft.SeesStripped(of) || o.turn%2 == 1 && int32(o.turn-p.firstTurn) > 0 {
-			v.bare = v.bare || draft.Strippable(&write)
-			draft.Strip(&write, &p.bare)
+		for _, k := range oldest.viewed {
+			if k.view != nil && k.view.from == oldest {
+				c.detach(k)
+				c.keys.dropIfUnused(k)
+			}
 		}
-		if !p.tryOn(v, wants, &write, now) {
-			o.needy, whole = true, false
-		}
-		p.views.newerBytes += p.draft.Keep()
 	}
-	return v, whole
-}
-
-// read decodes an op that is not hidden. This relay wrote it, or has checked it.
-func (o *ownOp) read(into *op.Op, rule *config.Rule) {
-	_, _, _ = wire.NextEntry(o.batch.Entries[o.start:], into)
-	into.Rule = rule
 }
