@@ -68,8 +68,8 @@ func parseAddress(text string) (address, error) {
 	}
 	switch query.Get("tls") {
 	case "true":
-		config, err := loadTLS(query.Get("ca"), query.Get("cert"), query.Get("key"))
-		if err != nil {
+		config, files := &tls.Config{}, trust.Files{CA: query.Get("ca"), Cert: query.Get("cert"), Key: query.Get("key")}
+		if err := files.AddTo(config); err != nil {
 			return address{}, err
 		}
 		a.options = append(a.options, kgo.DialTLSConfig(config))
@@ -130,26 +130,4 @@ func parseSASL(mechanism, credentials string) (sasl.Mechanism, error) {
 		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), nil
 	}
 	return nil, errors.New("a user needs sasl=plain, sasl=scram-sha-256 or sasl=scram-sha-512")
-}
-
-func loadTLS(caFile, certFile, keyFile string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if caFile != "" {
-		authorities, err := trust.Authorities(caFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca: %w", err)
-		}
-		config.RootCAs = authorities
-	}
-	if (certFile == "") != (keyFile == "") {
-		return nil, errors.New("cert and key go together")
-	}
-	if certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("cert and key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
 }

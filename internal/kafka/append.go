@@ -94,7 +94,7 @@ func (l *Log) produce(ctx context.Context, partition int, value []byte) (int64, 
 	}
 
 	f := &flight{landed: make(chan struct{})}
-	record := &kgo.Record{Topic: l.name, Partition: int32(partition), Value: value}
+	record := &kgo.Record{Topic: l.name, Partition: int32(partition), Value: value, Headers: stamp(l.now())}
 	// Not ctx: when a record's context ends, the client fails the other callers' records behind it too.
 	l.client.TryProduce(context.Background(), record, func(r *kgo.Record, err error) {
 		f.offset, f.err = r.Offset, err
@@ -133,11 +133,7 @@ func (l *Log) bind(ctx context.Context) (*layout, error) {
 		return nil, err
 	}
 	l.producer.bound.Store(nil)
-	l.client.PurgeTopicsFromProducing(l.name)
-	const noPartition = -1
-	_, err = l.produce(ctx, noPartition, nil)
-	// The client fails the record a moment before it shows what it has seen.
-	if !l.hasLooked() && (pause(ctx) != nil || !l.hasLooked()) {
+	if err := l.look(ctx); err != nil {
 		return nil, fmt.Errorf("find the leaders of Kafka topic %q: %w", l.name, err)
 	}
 	if _, err := l.find(ctx, l.client, &topic.ID); err != nil {
@@ -147,9 +143,21 @@ func (l *Log) bind(ctx context.Context) (*layout, error) {
 	return &topic, nil
 }
 
-func (l *Log) hasLooked() bool {
-	leader, epoch, _ := l.client.PartitionLeader(l.name, 0)
-	return leader >= 0 || epoch >= 0
+// look makes the client find the topic afresh. It may ask a broker that has yet to hear of a new one.
+func (l *Log) look(ctx context.Context) (err error) {
+	l.client.PurgeTopicsFromProducing(l.name)
+	for range secondOpinions {
+		const noPartition = -1
+		_, err = l.produce(ctx, noPartition, nil)
+		// The client fails the record a moment before it shows what it has seen.
+		if leader, epoch, _ := l.client.PartitionLeader(l.name, 0); leader >= 0 || epoch >= 0 {
+			return nil
+		}
+		if pause(ctx) != nil {
+			break
+		}
+	}
+	return err
 }
 
 func (l *Log) boundTopic() *layout {

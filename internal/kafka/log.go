@@ -1,4 +1,4 @@
-// Package kafka keeps a cluster's log in one topic of Apache Kafka 4. It knows
+// Package kafka keeps a cluster's log in one topic of Apache Kafka. It knows
 // nothing of what the records hold.
 //
 // Where a Kafka client would quietly skip ahead or start over, this package
@@ -54,6 +54,7 @@ type Log struct {
 	admin      *kadm.Client
 	expected   atomic.Pointer[wire.TopicID]
 	producer   producer
+	now        func() time.Time
 }
 
 // Open checks the address and reads the files that it names. It contacts no broker.
@@ -66,6 +67,7 @@ func Open(options Options) (*Log, error) {
 		name:       address.topic,
 		logger:     cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("topic", address.topic),
 		connection: address.options,
+		now:        time.Now,
 		producer:   producer{binding: make(chan struct{}, 1), abandoned: map[int]*flight{}},
 	}
 	if l.client, err = l.newClient(producerOptions()...); err != nil {

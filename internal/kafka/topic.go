@@ -21,6 +21,9 @@ const (
 	// Brokers learn of changes a moment apart. An answer that would halt a
 	// partition is believed only when it has been given this many times.
 	secondOpinions = 5
+
+	// leastMetadataVersion came with Kafka 3.1, the first whose fetches name a topic by its id.
+	leastMetadataVersion = 12
 )
 
 // errAbsent is a topic or partition that the caller named and that never was.
@@ -36,7 +39,7 @@ type Topic struct {
 // Expect ties the log to one topic. From then on no call writes to or reads
 // from a topic with another id: it gives [ErrBroken].
 //
-// Brokers of Kafka 4.0 take writes by name only, so there Append may need ten
+// Brokers before Kafka 4.1 take writes by name only, so there Append may need ten
 // seconds to notice.
 func (l *Log) Expect(id wire.TopicID) { l.expected.Store(&id) }
 
@@ -145,6 +148,9 @@ func (l *Log) lookUp(ctx context.Context, client *kgo.Client, id *wire.TopicID) 
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &l.name}}
 	response, err := request.RequestWith(ctx, client)
+	if err == nil && response.Version < leastMetadataVersion {
+		err = fmt.Errorf("the broker is older than Kafka 3.1, which reckon needs (its Metadata API has version %d, not %d)", response.Version, leastMetadataVersion)
+	}
 	if err == nil && len(response.Topics) != 1 {
 		err = fmt.Errorf("the broker described %d topics", len(response.Topics))
 	}

@@ -1,0 +1,46 @@
+//go:build external
+
+package kafka
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/reckon/reckon/internal/wire"
+)
+
+// Setting the sender's clock back is the same as setting the broker's ahead.
+func TestNoOneClockMovesTheLogsTimeFarAhead(t *testing.T) {
+	l := newLog(t, 1)
+	const month = 30 * 24 * time.Hour
+	started, skews := time.Now(), []time.Duration{-month, -30 * time.Minute, month}
+	for _, skew := range skews {
+		l.now = func() time.Time { return started.Add(skew) }
+		fill(t, l, "record")
+	}
+	records, err := read(t, l, wire.Position{}, len(skews))
+	check(t, err)
+	for i, want := range []time.Time{started.Add(-month), started, started} {
+		if got := time.UnixMilli(records[i].Time); got.Sub(want).Abs() > 2*patience {
+			t.Errorf("with the sender %v ahead the time is %v, want %v", skews[i], got, want)
+		}
+	}
+}
+
+func TestABrokerThatCannotFetchByIDIsRefused(t *testing.T) {
+	l := newLog(t, 1)
+	as := func(versions *kversion.Versions) error {
+		client, err := l.newClient(kgo.MaxVersions(versions))
+		check(t, err)
+		defer client.Close()
+		return errOf(l.lookUp(deadline(t), client, l.expected.Load()))
+	}
+	check(t, as(kversion.V3_1_0()))
+	if err := as(kversion.V3_0_0()); err == nil || !strings.Contains(err.Error(), "older than Kafka 3.1") {
+		t.Errorf("speaking as Kafka 3.0 gave %v", err)
+	}
+}
