@@ -15,14 +15,12 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync/atomic"
-
-	"github.com/redis/rueidis"
 )
 
 var (
@@ -67,10 +65,8 @@ type Options struct {
 // URL's timeouts, and they work again when it is back. A write that failed for
 // that reason may have happened, or may still happen.
 type Cache struct {
-	client   rueidis.Client
+	link     *link
 	instance string
-	logger   *slog.Logger
-	away     atomic.Bool
 }
 
 // Open connects and claims the database for the instance. It fails with
@@ -79,31 +75,28 @@ func Open(ctx context.Context, options Options) (*Cache, error) {
 	if options.Instance == "" || strings.ContainsAny(options.Instance, "{}") {
 		return nil, fmt.Errorf("redis: the instance id %q is empty or holds a brace", options.Instance)
 	}
-	settings, err := parseURL(options.URL)
+	settings, err := Settings(options.URL)
 	if err != nil {
 		return nil, fmt.Errorf("redis: %w", err)
 	}
-	client, err := rueidis.NewClient(settings)
+	link, err := dial(settings, cmp.Or(options.Logger, slog.New(slog.DiscardHandler)))
 	if err != nil {
 		return nil, fmt.Errorf("redis: connect to %s: %w", strings.Join(settings.InitAddress, ", "), err)
 	}
-	c := &Cache{client: client, instance: options.Instance, logger: options.Logger}
-	if c.logger == nil {
-		c.logger = slog.New(slog.DiscardHandler)
-	}
+	c := &Cache{link: link, instance: options.Instance}
 	if err := c.Claim(ctx); err != nil {
-		c.Close()
-		return nil, err
+		defer c.Close()
+		return nil, cmp.Or(link.tooOld(ctx), err)
 	}
 	return c, nil
 }
 
 // Close closes the connections.
-func (c *Cache) Close() { c.client.Close() }
+func (c *Cache) Close() { c.link.close() }
 
 // Claim makes Open's claim again. Call it now and then: Redis may have been emptied.
 func (c *Cache) Claim(ctx context.Context) error {
-	owner, err := c.run(ctx, claimScript, []string{claimKey}, []string{c.instance}).ToString()
+	owner, err := c.link.run(ctx, claimScript, []string{claimKey}, []string{c.instance}).ToString()
 	if err != nil {
 		return fmt.Errorf("redis: claim the database: %w", err)
 	}
@@ -112,18 +105,4 @@ func (c *Cache) Claim(ctx context.Context) error {
 			ErrForeign, owner, c.instance, claimKey)
 	}
 	return nil
-}
-
-// run runs a script, and logs the start and the end of each outage.
-func (c *Cache) run(ctx context.Context, script *rueidis.Lua, keys, args []string) rueidis.RedisResult {
-	result := script.Exec(ctx, c.client, keys, args)
-	switch err := result.NonRedisError(); {
-	case err == nil:
-		if c.away.Load() && c.away.Swap(false) {
-			c.logger.Info("Redis answers again")
-		}
-	case ctx.Err() == nil && !errors.Is(err, rueidis.ErrClosing) && !c.away.Swap(true):
-		c.logger.Warn("Redis does not answer", "error", err)
-	}
-	return result
 }

@@ -11,6 +11,11 @@ import (
 	"github.com/redis/rueidis"
 )
 
+// whereWritable makes Redis refuse a script wherever it would refuse a write: on a
+// replica, after a failed save, or with too few replicas. What it holds there has
+// stopped following the worker. A full Redis still answers, since Replace empties it.
+const whereWritable = "#!lua flags=allow-oom\n"
+
 var (
 	//go:embed lua/claim.lua
 	claimLua string
@@ -27,8 +32,8 @@ var (
 	//go:embed lua/replace.lua
 	replaceLua string
 
-	claimScript   = rueidis.NewLuaScript(claimLua)
-	readScript    = rueidis.NewLuaScriptReadOnly(liveLua + readLua)
+	claimScript   = rueidis.NewLuaScript(whereWritable + claimLua)
+	readScript    = rueidis.NewLuaScript(whereWritable + liveLua + readLua)
 	refillScript  = rueidis.NewLuaScript(liveLua + refillLua)
 	publishScript = rueidis.NewLuaScript(liveLua + writeLua + publishLua)
 	replaceScript = rueidis.NewLuaScript(liveLua + writeLua + replaceLua)
@@ -81,7 +86,7 @@ func (c *Cache) runOn(ctx context.Context, partition int, script *rueidis.Lua, c
 	if call.nameless {
 		return rueidis.RedisMessage{}, errNameless
 	}
-	reply, err := c.run(ctx, script, c.keys(partition), call.args).ToMessage()
+	reply, err := c.link.run(ctx, script, c.keys(partition), call.args).ToMessage()
 	switch {
 	case rueidis.IsRedisNil(err):
 		return reply, refusal

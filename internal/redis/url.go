@@ -38,11 +38,8 @@ var (
 	errUnknownParameter = errors.New("the URL has a parameter other than " + strings.Join(parameters, ", "))
 )
 
-// Settings gives the client's settings for uses other than the cache.
-func Settings(url string) (rueidis.ClientOption, error) { return parseURL(url) }
-
-// parseURL turns the URL that Options describes into the client's settings.
-func parseURL(text string) (rueidis.ClientOption, error) {
+// Settings turns the URL that Options describes into the client's settings.
+func Settings(text string) (rueidis.ClientOption, error) {
 	settings, err := rueidis.ParseURL(text)
 	if err != nil {
 		return settings, errMalformedURL
@@ -64,7 +61,8 @@ func parseURL(text string) (rueidis.ClientOption, error) {
 		}
 	}
 	if settings.TLSConfig != nil {
-		if err := loadCertificates(settings.TLSConfig, query); err != nil {
+		files := trust.Files{CA: query.Get("ca"), Cert: query.Get("cert"), Key: query.Get("key")}
+		if err := files.AddTo(settings.TLSConfig); err != nil {
 			return settings, err
 		}
 		settings.DialCtxFn = dialTLS
@@ -87,24 +85,6 @@ func parseURL(text string) (rueidis.ClientOption, error) {
 		TopologyRefreshInterval: topologyInterval,
 	}
 	return settings, nil
-}
-
-func loadCertificates(config *tls.Config, query url.Values) error {
-	if query.Has("ca") {
-		authorities, err := trust.Authorities(query.Get("ca"))
-		if err != nil {
-			return fmt.Errorf("the CA file: %w", err)
-		}
-		config.RootCAs = authorities
-	}
-	if query.Has("cert") || query.Has("key") {
-		certificate, err := tls.LoadX509KeyPair(query.Get("cert"), query.Get("key"))
-		if err != nil {
-			return fmt.Errorf("the client certificate and key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return nil
 }
 
 // dialTLS checks each server's certificate against that server's own host. The

@@ -23,16 +23,16 @@ func TestBadURLsAreExplainedWithoutTheirPassword(t *testing.T) {
 		"redis://:secret@127.0.0.1:1?ca=url_test.go":    "needs a rediss://",
 		"rediss://:secret@127.0.0.1:1?ca=url_test.go":   "no PEM certificate",
 		"rediss://:secret@127.0.0.1:1?ca=absent.pem":    "absent.pem",
-		"rediss://:secret@127.0.0.1:1?cert=url_test.go": "client certificate",
+		"rediss://:secret@127.0.0.1:1?cert=url_test.go": "go together",
 	} {
-		if _, err := parseURL(url); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if _, err := Settings(url); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: %v; want an error with %q and without the password", url, err, want)
 		}
 	}
 }
 
 func TestSentinelsGetTheirOwnPasswordAndTheSameTransport(t *testing.T) {
-	got, err := parseURL("rediss://app:p%40ss@127.0.0.1:1/3?addr=127.0.0.1:2&master_set=main&sentinel_username=eye&sentinel_password=other&dial_timeout=7s")
+	got, err := Settings("rediss://app:p%40ss@127.0.0.1:1/3?addr=127.0.0.1:2&master_set=main&sentinel_username=eye&sentinel_password=other&dial_timeout=7s")
 	if err != nil {
 		t.Fatal(err)
 	}
