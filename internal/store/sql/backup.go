@@ -2,11 +2,16 @@ package sql
 
 import (
 	"context"
+	"time"
 
 	"github.com/reckon/reckon/internal/cell"
 )
 
-const snapshotPageCells = 2000
+const (
+	snapshotPageCells = 2000
+	// backupIdle allows for a visitor that waits for a slow reader.
+	backupIdle = time.Hour
+)
 
 // EachCell visits all the cells of some spaces, in order, as of one moment. It takes no locks.
 func (db *DB) EachCell(ctx context.Context, spaces []Space, visit func(Space, cell.Cell) error) error {
@@ -15,6 +20,7 @@ func (db *DB) EachCell(ctx context.Context, spaces []Space, visit func(Space, ce
 		return err
 	}
 	defer s.rollback()
+	s.limitIdle(backupIdle)
 	for _, space := range spaces {
 		for from := []byte{byte(cell.First)}; from != nil; {
 			var page cell.Page

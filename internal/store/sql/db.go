@@ -66,7 +66,9 @@ func Open(ctx context.Context, options Options) (*DB, error) {
 		dialect: dialect, counter: options.Counter,
 		reads: pool(6), checkpoints: pool(4), strong: pool(2), control: pool(3),
 	}
-	err = db.holding(ctx, schemaLock, func(ctx context.Context) error { return db.migrate(ctx, logger) })
+	if err = db.checkServer(ctx); err == nil {
+		err = db.holding(ctx, schemaLock, func(ctx context.Context) error { return db.migrate(ctx, logger) })
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the database: %w", err), db.Close())
 	}

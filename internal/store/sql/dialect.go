@@ -26,13 +26,17 @@ type dialect struct {
 	// send runs statements in one round trip, up to the first that fails.
 	send func(context.Context, *sql.Conn, []statement) error
 	// begin starts a transaction.
-	begin func(isolation, access string) string
+	begin func(isolation, access string) []statement
 	// limitIdle has the server end the session, and so its locks, if it hears nothing
 	// for that long. It holds until the transaction has ended and unlimitIdle has run.
-	limitIdle   func(time.Duration) string
+	limitIdle   func(time.Duration) statement
 	unlimitIdle []statement
 	// now is the server's clock in Unix milliseconds.
 	now string
+	// readOnly is true on a replica, and on a primary that has stepped down.
+	readOnly string
+	// maxRequest is the most bytes that the server takes in one round trip.
+	maxRequest string
 	// cells is the table of cells, to be read by its primary key.
 	cells string
 	// nameIn is the condition that a cell has one of the names.

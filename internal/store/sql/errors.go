@@ -15,6 +15,8 @@ import (
 var (
 	// ErrUnknown marks the failure of a Commit that may have happened all the same.
 	ErrUnknown = errors.New("the database did not say whether it has committed")
+	// errReadOnly ends its connection, so that the next one can find the address moved to a new primary.
+	errReadOnly = errors.New("the server is read-only, as a replica is, and reckon needs the primary")
 	// ErrOtherRules is for callers that find a Head's or the Instance's rules not to be theirs.
 	ErrOtherRules = errors.New("the cluster's rules have been changed: restart this node with the new ones")
 )
@@ -41,8 +43,14 @@ func Retryable(err error) bool {
 		return failure.Op != "dial"
 	}
 	return slices.ContainsFunc(
-		[]error{driver.ErrBadConn, mysql.ErrInvalidConn, pgconn.ErrConnClosed, io.EOF, io.ErrUnexpectedEOF},
+		[]error{driver.ErrBadConn, mysql.ErrInvalidConn, pgconn.ErrConnClosed, io.EOF, io.ErrUnexpectedEOF, errReadOnly},
 		func(dead error) bool { return errors.Is(err, dead) })
+}
+
+// NotNew reports whether a transaction failed because a cell that it took for new was there.
+func NotNew(err error) bool {
+	code, _ := serverCode(err)
+	return code == "1062" || code == "23505"
 }
 
 // serverCode returns the code of an error that the server has sent.

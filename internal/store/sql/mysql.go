@@ -5,11 +5,13 @@ import (
 	"crypto/tls"
 	"database/sql"
 	"database/sql/driver"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,17 +25,20 @@ import (
 var mysqlDialect = &dialect{
 	name: goose.DialectMySQL,
 	send: mysqlSend,
-	begin: func(isolation, access string) string {
-		return "SET TRANSACTION ISOLATION LEVEL " + isolation + "; START TRANSACTION " + access
+	begin: func(isolation, access string) []statement {
+		return []statement{command("SET TRANSACTION ISOLATION LEVEL " + isolation), command("START TRANSACTION " + access)}
 	},
 	// MySQL has no timeout for idle transactions, only one for idle sessions.
-	limitIdle:   func(limit time.Duration) string { return "SET SESSION wait_timeout = " + seconds(limit) },
+	limitIdle:   func(limit time.Duration) statement { return command("SET SESSION wait_timeout = " + seconds(limit)) },
 	unlimitIdle: []statement{command("SET SESSION wait_timeout = DEFAULT")},
 	now:         "CAST(UNIX_TIMESTAMP(NOW(3)) * 1000 AS SIGNED)",
-	cells:       mysqlCells,
-	nameIn:      mysqlNameIn,
-	orUpdate:    mysqlOrUpdate,
-	write:       mysqlWrite,
+	// MariaDB 12 gives read_only as a word.
+	readOnly:   "CAST(@@read_only AS BINARY) NOT IN ('0', 'OFF') OR @@innodb_read_only",
+	maxRequest: "@@max_allowed_packet",
+	cells:      mysqlCells,
+	nameIn:     mysqlNameIn,
+	orUpdate:   mysqlOrUpdate,
+	write:      mysqlWrite,
 	// A lock's name is known to the whole server, and has at most 64 characters.
 	tryLock:  "SELECT GET_LOCK(CONCAT('reckon', ?, SHA2(DATABASE(), 224)), 0)",
 	settings: "SHOW GLOBAL VARIABLES",
@@ -60,16 +65,29 @@ func mysqlWrite(space Space, p piece) (statements []statement) {
 		statements = append(statements,
 			command("DELETE reckon_cells FROM "+mysqlCells+" WHERE "+condition+" AND space = ?", append(names, int64(space))...))
 	}
-	if len(p.names) > 0 {
-		args := make([]any, 0, 3*len(p.names))
-		for i, name := range p.names {
-			args = append(args, name, p.values[i], p.numbers[i])
-		}
-		rows := repeat(fmt.Sprintf("(%d,?,?,?)", space), len(p.names))
-		statements = append(statements,
-			command("INSERT INTO reckon_cells (space, name, value, number) VALUES "+rows+mysqlOrUpdate("", "value", "number"), args...))
+	if len(p.put.names) > 0 {
+		statements = append(statements, mysqlInsert(space, p.put, mysqlOrUpdate("", "value", "number")))
+	}
+	if len(p.added.names) > 0 {
+		statements = append(statements, mysqlInsert(space, p.added, ""))
 	}
 	return statements
+}
+
+// mysqlInsert writes its values out, since handing them to the driver costs several allocations for each.
+func mysqlInsert(space Space, r cellRows, orUpdate string) statement {
+	text := append(make([]byte, 0, 128*len(r.names)), "INSERT INTO reckon_cells (space, name, value, number) VALUES "...)
+	for i, name := range r.names {
+		text = strconv.AppendInt(append(text, '('), int64(space), 10)
+		text = hex.AppendEncode(append(text, ",x'"...), name)
+		text = hex.AppendEncode(append(text, "',x'"...), r.values[i])
+		if number := r.numbers[i]; number.Valid {
+			text = append(strconv.AppendInt(append(text, "',"...), number.Int64, 10), "),"...)
+		} else {
+			text = append(text, "',NULL),"...)
+		}
+	}
+	return command(string(text[:len(text)-1]) + orUpdate)
 }
 
 func repeat(item string, count int) string { return strings.Repeat(","+item, count)[1:] }
@@ -160,17 +178,5 @@ func mysqlTLS(config *mysql.Config, query string) error {
 	default:
 		return errors.New("tls must be true, skip-verify (without ca), or preferred or false (without ca, cert and key)")
 	}
-	if ca != "" {
-		if config.TLS.RootCAs, err = trust.Authorities(ca); err != nil {
-			return fmt.Errorf("ca: %w", err)
-		}
-	}
-	if cert+key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, key)
-		if err != nil {
-			return fmt.Errorf("cert and key: %w", err)
-		}
-		config.TLS.Certificates = []tls.Certificate{pair}
-	}
-	return nil
+	return trust.Files{CA: ca, Cert: cert, Key: key}.AddTo(config.TLS)
 }

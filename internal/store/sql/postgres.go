@@ -18,39 +18,58 @@ import (
 )
 
 var postgresDialect = &dialect{
-	name:  goose.DialectPostgres,
-	send:  postgresSend,
-	begin: func(isolation, access string) string { return "BEGIN ISOLATION LEVEL " + isolation + " " + access },
-	limitIdle: func(limit time.Duration) string {
-		return fmt.Sprint("SET LOCAL idle_in_transaction_session_timeout = ", limit.Milliseconds())
+	name: goose.DialectPostgres,
+	send: postgresSend,
+	begin: func(isolation, access string) []statement {
+		return []statement{command("BEGIN ISOLATION LEVEL " + isolation + " " + access), postgresPlans}
 	},
-	now:      "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint",
-	cells:    "reckon_cells",
-	nameIn:   func(names [][]byte) (string, []any) { return "name = ANY(?)", []any{names} },
-	orUpdate: postgresOrUpdate,
-	write:    postgresWrite,
-	tryLock:  "SELECT pg_try_advisory_xact_lock(hashtext('reckon'), ?)",
-	settings: "SELECT name, setting FROM pg_settings",
+	// The idle timeout does not run in the middle of a round trip, so there TCP has to notice a lost node.
+	limitIdle: func(limit time.Duration) statement {
+		return setLocal(
+			fmt.Sprint("idle_in_transaction_session_timeout=", limit.Milliseconds()), fmt.Sprint("lock_timeout=", lockWait.Milliseconds()),
+			fmt.Sprint("tcp_user_timeout=", lockIdle.Milliseconds()), "tcp_keepalives_idle=3", "tcp_keepalives_interval=1")
+	},
+	readOnly:   "pg_is_in_recovery()",
+	maxRequest: "1 << 30",
+	now:        "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint",
+	cells:      "reckon_cells",
+	nameIn:     func(names [][]byte) (string, []any) { return "name = ANY(?)", []any{names} },
+	orUpdate:   postgresOrUpdate,
+	write:      postgresWrite,
+	tryLock:    "SELECT pg_try_advisory_xact_lock(hashtext('reckon'), ?)",
+	settings:   "SELECT name, setting FROM pg_settings",
 }
 
-// postgresSession sets up each connection. Plans are kept, and one made while a
-// table was small must not scan it once it is large. The idle timeout does not
-// run in the middle of a round trip, so there TCP has to notice a lost node.
-var postgresSession = fmt.Sprintf(`
-	SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-	SET lock_timeout = %d; SET tcp_user_timeout = %d; SET tcp_keepalives_idle = 3; SET tcp_keepalives_interval = 1`,
-	lockWait.Milliseconds(), lockIdle.Milliseconds())
+// Plans are kept, and one made while a table was small must not scan it once it is large.
+var postgresPlans = setLocal("plan_cache_mode=force_generic_plan", "enable_seqscan=off", "enable_bitmapscan=off", "jit=off")
+
+// setLocal takes name=value settings for one transaction. Behind a pooler, those
+// of a session would be missing from our next transaction, and reach other programs'.
+func setLocal(settings ...string) statement {
+	calls := make([]string, len(settings))
+	for i, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		calls[i] = "set_config('" + name + "', '" + value + "', TRUE)"
+	}
+	return command("SELECT " + strings.Join(calls, ", ")).forEach(func(row) error { return nil })
+}
 
 func postgresOrUpdate(key string, columns ...string) string {
 	return " ON CONFLICT (" + key + ") DO UPDATE SET " + assignments("COLUMN = excluded.COLUMN", columns)
 }
 
-func postgresWrite(space Space, p piece) []statement {
-	return []statement{command(`
-		WITH deleted AS (DELETE FROM reckon_cells WHERE space = ? AND name = ANY(?))
-		INSERT INTO reckon_cells (space, name, value, number)
-		SELECT ?, * FROM unnest(?::bytea[], ?::bytea[], ?::bigint[])`+postgresOrUpdate("space, name", "value", "number"),
-		space, p.deleted, space, p.names, p.values, p.numbers)}
+func postgresWrite(space Space, p piece) (statements []statement) {
+	const insert = "INSERT INTO reckon_cells (space, name, value, number) SELECT ?, * FROM unnest(?::bytea[], ?::bytea[], ?::bigint[])"
+	if len(p.deleted) > 0 {
+		statements = append(statements, command("DELETE FROM reckon_cells WHERE space = ? AND name = ANY(?)", space, p.deleted))
+	}
+	if r := p.put; len(r.names) > 0 {
+		statements = append(statements, command(insert+postgresOrUpdate("space, name", "value", "number"), space, r.names, r.values, r.numbers))
+	}
+	if r := p.added; len(r.names) > 0 {
+		statements = append(statements, command(insert, space, r.names, r.values, r.numbers))
+	}
+	return statements
 }
 
 // postgresSend sends a pipeline of statements, which the driver prepares once for each connection.
@@ -89,8 +108,5 @@ func postgresConnector(url string) (driver.Connector, error) {
 		return nil, err
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
-	return stdlib.GetConnector(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, postgresSession)
-		return err
-	})), nil
+	return stdlib.GetConnector(*config), nil
 }

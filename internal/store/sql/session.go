@@ -37,7 +37,7 @@ func (db *DB) begin(ctx context.Context, pool *sql.DB, isolation, access string)
 	if err != nil {
 		return nil, err
 	}
-	return &session{dialect: db.dialect, conn: conn, queued: []statement{command(db.dialect.begin(isolation, access))}}, nil
+	return &session{dialect: db.dialect, conn: conn, queued: db.dialect.begin(isolation, access)}, nil
 }
 
 func (db *DB) beginReading(ctx context.Context, pool *sql.DB) (*session, error) {
@@ -48,6 +48,7 @@ func (db *DB) beginReading(ctx context.Context, pool *sql.DB) (*session, error) 
 func (db *DB) beginLocking(ctx context.Context, pool *sql.DB, idle time.Duration) (*session, error) {
 	s, err := db.begin(ctx, pool, "READ COMMITTED", "READ WRITE")
 	if err == nil {
+		s.queue(db.dialect.requirePrimary())
 		s.limitIdle(idle)
 	}
 	return s, err
@@ -77,7 +78,7 @@ func (db *DB) transact(ctx context.Context, pool *sql.DB, statements ...statemen
 }
 
 func (s *session) limitIdle(limit time.Duration) {
-	s.queue(command(s.dialect.limitIdle(limit)))
+	s.queue(s.dialect.limitIdle(limit))
 	s.cleanUp = s.dialect.unlimitIdle
 }
 

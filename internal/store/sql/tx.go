@@ -31,6 +31,7 @@ func (db *DB) Snapshot(ctx context.Context, space Space) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.queue(db.dialect.requirePrimary())
 	s.limitIdle(snapshotIdle)
 	return db.enter(ctx, s, space, heads.selectOne)
 }

@@ -17,9 +17,14 @@ const (
 
 // A piece is the changes of one round trip.
 type piece struct {
+	// put may replace rows, and added must not.
+	put, added cellRows
+	deleted    [][]byte
+}
+
+type cellRows struct {
 	names, values [][]byte
 	numbers       []sql.NullInt64
-	deleted       [][]byte
 }
 
 // Write stores cells, and deletes those whose values are empty. Their memory
@@ -30,25 +35,35 @@ func (tx *Tx) Write(ctx context.Context, cells cell.Sorted) error {
 
 // WriteTo is Write in another space, whose head it neither locks nor changes.
 func (tx *Tx) WriteTo(ctx context.Context, space Space, cells cell.Sorted) error {
+	return tx.write(ctx, space, cells, func([]byte) bool { return false })
+}
+
+// WriteKnowing is Write for a caller who can tell which cells are new, which
+// are cheaper to store. If it is wrong, the transaction fails with an error that is NotNew.
+func (tx *Tx) WriteKnowing(ctx context.Context, cells cell.Sorted, isNew func(name []byte) bool) error {
+	return tx.write(ctx, tx.space, cells, isNew)
+}
+
+func (tx *Tx) write(ctx context.Context, space Space, cells cell.Sorted, isNew func(name []byte) bool) error {
 	s := tx.session
 	for next := 0; next < cells.Len(); {
 		// The last piece stays queued, and travels with the Commit.
 		if err := s.send(ctx); err != nil {
 			return err
 		}
-		p, err := tx.cut(cells, next)
+		p, err := tx.cut(cells, next, isNew)
 		if err != nil {
 			s.abort(err)
 			return err
 		}
 		s.queue(s.dialect.write(space, p)...)
-		next += len(p.names) + len(p.deleted)
+		next += len(p.put.names) + len(p.added.names) + len(p.deleted)
 	}
 	return s.ended
 }
 
 // cut returns the piece that starts at an index.
-func (tx *Tx) cut(cells cell.Sorted, start int) (p piece, err error) {
+func (tx *Tx) cut(cells cell.Sorted, start int, isNew func(name []byte) bool) (p piece, err error) {
 	for i, size := start, 0; i < min(cells.Len(), start+maxStatementCells); i++ {
 		c := cells.At(i)
 		if len(c.Name) > maxNameBytes {
@@ -65,7 +80,11 @@ func (tx *Tx) cut(cells cell.Sorted, start int) (p piece, err error) {
 		if tx.counter != nil {
 			number.Int64, number.Valid = tx.counter(c)
 		}
-		p.names, p.values, p.numbers = append(p.names, c.Name), append(p.values, format.Cell.Sealed(c.Name, c.Value)), append(p.numbers, number)
+		r := &p.put
+		if isNew(c.Name) {
+			r = &p.added
+		}
+		r.names, r.values, r.numbers = append(r.names, c.Name), append(r.values, format.Cell.Sealed(c.Name, c.Value)), append(r.numbers, number)
 	}
 	return p, nil
 }
