@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/reckon/reckon/internal/cell"
@@ -29,7 +30,9 @@ var (
 	// errNeedsLock is a snapshot's answer when only a transaction can give the true one.
 	errNeedsLock = errors.New("a snapshot will not do")
 	// errCaughtUp ends a transaction that only expired holds.
-	errCaughtUp     = errors.New("holds were expired first")
+	errCaughtUp = errors.New("holds were expired first")
+	// errWrongGuess ends a transaction that took a repeated id for new.
+	errWrongGuess   = errors.New("an id was not new")
 	errNotCommitted = errors.New("the connection was lost, and the transaction with it")
 )
 
@@ -39,6 +42,11 @@ type runner struct {
 	draft   *draft.Draft
 	// fallback, if set, makes the runner use snapshots, and takes what they cannot serve.
 	fallback *lane
+
+	// known is nil unless the last transaction ended well.
+	known *known
+	// guessAfter is when ids may be taken for new again.
+	guessAfter time.Time
 }
 
 // serve runs the next group to its end.
@@ -58,6 +66,10 @@ func (r *runner) serve(ctx context.Context, take func() []*request) (err error) 
 	for attempts := 0; attempts < maxAttempts; {
 		err = r.attempt(ctx, units, timeout)
 		if errors.Is(err, errCaughtUp) {
+			continue
+		}
+		if errors.Is(err, errWrongGuess) {
+			r.guessAfter = time.Now().Add(waryFor)
 			continue
 		}
 		if attempts++; errors.Is(err, sql.ErrUnknown) || !sql.Retryable(err) && !errors.Is(err, errNotCommitted) {
@@ -102,8 +114,12 @@ func (r *runner) attempt(ctx context.Context, units [][]op.Op, timeout time.Dura
 		return sql.ErrOtherRules
 	}
 
+	k := r.known.at(tx.Head.Commit)
+	if r.known = nil; r.fallback == nil && time.Now().After(r.guessAfter) {
+		k.guess(units)
+	}
 	// The database's clock is the one that all nodes share.
-	sheet, now := &draft.Sheet{Base: &draft.Base{}}, max(tx.Now, tx.Head.Time)
+	sheet, now := &draft.Sheet{Base: &k.Base}, max(tx.Now, tx.Head.Time)
 	for {
 		var wants draft.Wants
 		units, err = r.run(sheet, &wants, units, now)
@@ -115,14 +131,42 @@ func (r *runner) attempt(ctx context.Context, units [][]op.Op, timeout time.Dura
 		if err != nil {
 			return err
 		}
-		sheet.Base.Add(query, answer)
+		k.add(query, answer)
 	}
-	if sheet.Changed() == 0 || errors.Is(err, errNeedsLock) {
+	if errors.Is(err, errNeedsLock) {
 		return err
 	}
-	if failure := r.commit(ctx, tx, sheet.Changes(), now); failure != nil {
+	if failure := r.store(ctx, tx, k, sheet.Changes(), now); failure != nil {
 		return failure
 	}
+	r.known = k
+	return err
+}
+
+// store commits a group's changes, if it has any, once all that it has guessed is proven.
+func (r *runner) store(ctx context.Context, tx *sql.Tx, k *known, changes cell.Sorted, now int64) error {
+	if names := k.unproven(changes); names != nil {
+		found, err := tx.Read(ctx, cell.Query{Names: names})
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(found.Values, func(value []byte) bool { return len(value) > 0 }) {
+			return errWrongGuess
+		}
+	}
+	if changes.Len() == 0 {
+		return nil
+	}
+	next := tx.Head
+	next.Time, next.Commit = now, rand.Uint64()
+	err := tx.WriteKnowing(ctx, changes, k.isAbsent)
+	if err == nil {
+		err = r.commit(ctx, tx, next)
+	}
+	if k.guessed != nil && sql.NotNew(err) && !errors.Is(err, sql.ErrUnknown) {
+		return errWrongGuess
+	}
+	k.advance(next.Commit, changes)
 	return err
 }
 
@@ -156,12 +200,7 @@ func (r *runner) run(sheet *draft.Sheet, wants *draft.Wants, units [][]op.Op, no
 	return units, nil
 }
 
-func (r *runner) commit(ctx context.Context, tx *sql.Tx, changes cell.Sorted, now int64) error {
-	next := tx.Head
-	next.Time, next.Commit = now, rand.Uint64()
-	if err := tx.Write(ctx, changes); err != nil {
-		return err
-	}
+func (r *runner) commit(ctx context.Context, tx *sql.Tx, next sql.Head) error {
 	if r.options.Space != sql.Strong {
 		return tx.Commit(ctx, next) // its position is the log's
 	}
