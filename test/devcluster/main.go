@@ -17,10 +17,6 @@ import (
 //go:embed reckon.toml
 var config string
 
-var databases = map[string]func(string, ...string) (*harness.Database, error){
-	"mariadb": harness.StartMariaDB, "mysql": harness.StartMySQL, "postgres": harness.StartPostgres,
-}
-
 func main() {
 	database := flag.String("database", "postgres", "postgres, mariadb or mysql")
 	flag.Parse()
@@ -31,7 +27,7 @@ func main() {
 }
 
 func run(database string) error {
-	if databases[database] == nil {
+	if harness.Databases[database] == nil {
 		return fmt.Errorf("the database is %q, but must be postgres, mariadb or mysql", database)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -43,7 +39,7 @@ func run(database string) error {
 	defer os.RemoveAll(dir)
 
 	fmt.Printf("Starting Kafka, Redis, %s and two nodes…\n", database)
-	site, err := harness.StartSite(dir, harness.KafkaOptions{}, databases[database])
+	site, err := harness.StartSite(dir, harness.KafkaOptions{}, harness.Databases[database])
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -29,9 +30,6 @@ func build() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := dependOnSources(root); err != nil {
-		return "", err
-	}
 	dir := filepath.Join(root, "bin", "harness")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
@@ -44,13 +42,28 @@ func build() (string, error) {
 	defer os.RemoveAll(scratch)
 
 	built, binary := filepath.Join(scratch, "reckon"), filepath.Join(dir, "reckon")
-	cmd := exec.Command("go", "build", "-o", built, "./cmd/reckon")
+	if err := BuildAt(built); err != nil {
+		return "", err
+	}
+	return binary, os.Rename(built, binary)
+}
+
+// BuildAt compiles the reckon command into a file, with further flags for go build.
+func BuildAt(binary string, flags ...string) error {
+	root, err := Root()
+	if err != nil {
+		return err
+	}
+	if err := dependOnSources(root); err != nil {
+		return err
+	}
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", binary}, flags, []string{"./cmd/reckon"})...)
 	cmd.Dir = root
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build reckon: %w\n%s", err, out)
+		return fmt.Errorf("build reckon: %w\n%s", err, out)
 	}
-	return binary, os.Rename(built, binary)
+	return nil
 }
 
 // dependOnSources lists the server's source directories. The test cache sees

@@ -45,6 +45,11 @@ type Database struct {
 	shutDown os.Signal
 }
 
+// Databases are the functions that start each product, by its name.
+var Databases = map[string]func(dir string, flags ...string) (*Database, error){
+	"mariadb": StartMariaDB, "mysql": StartMySQL, "postgres": StartPostgres,
+}
+
 // DatabaseFor calls StartMariaDB, StartMySQL or StartPostgres in a temporary directory, for the length of the test.
 func DatabaseFor(tb testing.TB, start func(string, ...string) (*Database, error), flags ...string) *Database {
 	tb.Helper()

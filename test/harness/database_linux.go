@@ -35,13 +35,19 @@ func handOver(dir string, files ...string) (*syscall.SysProcAttr, error) {
 	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}, nil
 }
 
-// Pause stops the server and all that it has forked, until Resume.
+// Freeze stops the server and all that it has forked, until Resume.
+func (d *Database) Freeze() error {
+	defer d.signalForks(syscall.SIGSTOP)
+	return d.Process.Freeze()
+}
+
+// Pause is Process.Pause, for the forks too.
 func (d *Database) Pause() error {
 	defer d.signalForks(syscall.SIGSTOP)
 	return d.Process.Pause()
 }
 
-// Resume undoes Pause.
+// Resume undoes Freeze and Pause.
 func (d *Database) Resume() error {
 	d.signalForks(syscall.SIGCONT)
 	return d.Process.Resume()

@@ -88,11 +88,19 @@ func (p *Process) Await(pattern *regexp.Regexp) ([]string, error) {
 // Signal sends sig to the process and does not wait for its effect.
 func (p *Process) Signal(sig os.Signal) error { return p.cmd.Process.Signal(sig) }
 
+// Running reports whether the process has yet to exit.
+func (p *Process) Running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
 // Kill is kill -9. It returns once the process is gone, and does nothing if it already is.
 func (p *Process) Kill() {
-	select {
-	case <-p.exited: // its id may be someone else's by now
-	default:
+	if p.Running() { // or else its id may be someone else's by now
 		_ = p.kill() // fails only if the process has just exited
 		<-p.exited
 	}

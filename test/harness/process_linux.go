@@ -12,12 +12,14 @@ func childAttributes(given *syscall.SysProcAttr) *syscall.SysProcAttr {
 
 func (p *Process) kill() error { return syscall.Kill(-p.PID(), syscall.SIGKILL) }
 
-// Pause stops the process and its forks, then writes out the system's dirty
-// pages, so that they use neither CPU nor disk until Resume.
+// Freeze stops the process and its forks until Resume.
+func (p *Process) Freeze() error { return syscall.Kill(-p.PID(), syscall.SIGSTOP) }
+
+// Pause is Freeze, and then writes out the system's dirty pages, so that they use no disk either.
 func (p *Process) Pause() error {
 	defer syscall.Sync()
-	return syscall.Kill(-p.PID(), syscall.SIGSTOP)
+	return p.Freeze()
 }
 
-// Resume undoes Pause.
+// Resume undoes Freeze and Pause.
 func (p *Process) Resume() error { return syscall.Kill(-p.PID(), syscall.SIGCONT) }

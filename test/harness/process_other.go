@@ -12,6 +12,9 @@ func childAttributes(given *syscall.SysProcAttr) *syscall.SysProcAttr { return g
 
 func (p *Process) kill() error { return p.cmd.Process.Kill() }
 
+// Freeze needs Linux.
+func (p *Process) Freeze() error { return errors.ErrUnsupported }
+
 // Pause needs Linux.
 func (p *Process) Pause() error { return errors.ErrUnsupported }
 

@@ -3,7 +3,9 @@ package harness
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,21 +19,38 @@ type Proxy struct {
 	// Addr is the host:port address to use in place of the server's. It never changes.
 	Addr string
 
-	tb    testing.TB
-	proxy *toxiproxy.Proxy
+	tb       testing.TB
+	proxy    *toxiproxy.Proxy
+	accepted atomic.Int64
 }
 
 // NewProxy puts a proxy before the server at a host:port address, for the length of the test.
 func NewProxy(tb testing.TB, server string) *Proxy {
 	tb.Helper()
-	owner := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
-	proxy := toxiproxy.NewProxy(owner, server, "127.0.0.1:0", server)
-	if err := proxy.Start(); err != nil {
+	return NewProxyOn(tb, "127.0.0.1", server)
+}
+
+// NewProxyOn is NewProxy on another loopback address.
+func NewProxyOn(tb testing.TB, host, server string) *Proxy {
+	tb.Helper()
+	p := &Proxy{tb: tb}
+	// Only its log tells of toxiproxy's connections.
+	logger := zerolog.New(io.Discard).Level(zerolog.InfoLevel).Hook(zerolog.HookFunc(func(_ *zerolog.Event, _ zerolog.Level, message string) {
+		if message == "Accepted client" {
+			p.accepted.Add(1)
+		}
+	}))
+	p.proxy = toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), logger), server, host+":0", server)
+	if err := p.proxy.Start(); err != nil {
 		tb.Fatal(err)
 	}
-	tb.Cleanup(proxy.Stop)
-	return &Proxy{Addr: proxy.Listen, tb: tb, proxy: proxy}
+	tb.Cleanup(p.proxy.Stop)
+	p.Addr = p.proxy.Listen
+	return p
 }
+
+// Accepted returns how many connections have been made to the proxy.
+func (p *Proxy) Accepted() int64 { return p.accepted.Load() }
 
 // Aim is for a server that must know the proxy's address before it has one of its own.
 func (p *Proxy) Aim(server string) {

@@ -17,6 +17,8 @@ type Options struct {
 	Flags []string
 	// Env holds NAME=value settings. RECKON_* variables are not inherited.
 	Env []string
+	// Binary is a build to run in place of the usual one.
+	Binary string
 }
 
 // A Server is a running `reckon serve`.
@@ -64,7 +66,7 @@ func (s *Server) start() error {
 		}
 		args = append(args, "--config", config)
 	}
-	cmd, err := Command(append(args, s.Options.Flags...)...)
+	cmd, err := commandOf(s.Options.Binary, append(args, s.Options.Flags...))
 	if err != nil {
 		return err
 	}
@@ -79,10 +81,13 @@ func (s *Server) start() error {
 
 // Command prepares a run of the reckon binary that the caller's own RECKON_*
 // variables cannot affect.
-func Command(args ...string) (*exec.Cmd, error) {
-	binary, err := Build()
-	if err != nil {
-		return nil, err
+func Command(args ...string) (*exec.Cmd, error) { return commandOf("", args) }
+
+func commandOf(binary string, args []string) (_ *exec.Cmd, err error) {
+	if binary == "" {
+		if binary, err = Build(); err != nil {
+			return nil, err
+		}
 	}
 	cmd := exec.Command(binary, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "RECKON_") })
