@@ -60,6 +60,11 @@ func (s *Step) fingerprint(request []op.Op) uint64 {
 	text := s.value[:0]
 	for i := range request {
 		o := &request[i]
+		if !o.Flags.Has(op.Digested) && (o.Code == op.View || o.Kind == op.Sketch) {
+			digested := *o // a retry may come through a relay, which sends only the digest
+			Digest(&digested)
+			o = &digested
+		}
 		text = append(text, byte(o.Code), byte(o.Kind))
 		for _, n := range [...]int64{int64(o.Flags &^ (op.Joined | op.Lenient | op.Blind)), o.Amount, o.Min, o.Max, o.Expected, o.Expiry, o.At} {
 			text = binary.AppendVarint(text, n)
