@@ -60,14 +60,16 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 // prefetch pulls the ops' headers, whose hashes are given, into the CPU's
 // cache, and then the cells that those lead to.
 func (l *Ledger) prefetch(ops []op.Op, headers []uint64) {
-	l.prefetching = append(l.prefetching[:0], headers...)
-	l.table.Prefetch(l.prefetching)
+	if len(ops) == 1 {
+		return
+	}
+	l.table.Prefetch(headers)
 
 	hashes := l.prefetching[:0]
 	expect := func(name []byte) { hashes = append(hashes, l.table.Hash(name)) }
 	var nameSpace [64]byte
 	for i, hash := range headers {
-		if o := &ops[i]; count.MayReadChildren(o) && len(headers) > 1 {
+		if o := &ops[i]; count.MayReadChildren(o) {
 			header, _, _ := l.table.Get(hash, count.AppendHeaderName(nameSpace[:0], o.Key))
 			l.step.Foresee(o, header, expect)
 		}

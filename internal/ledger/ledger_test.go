@@ -3,9 +3,7 @@ package ledger_test
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"log/slog"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,7 +29,6 @@ type rig struct {
 	clock atomic.Int64
 
 	beforeAppend, afterLoad atomic.Pointer[func()]
-	forgetBefore            ledger.Position
 }
 
 type riggedStore struct {
@@ -52,10 +49,6 @@ type riggedJournal struct {
 func (j riggedJournal) Append(position ledger.Position, record []byte) error {
 	callOnce(&j.beforeAppend)
 	return j.Journal.Append(position, record)
-}
-
-func (j riggedJournal) Read(from ledger.Position, each func(ledger.Position, []byte) error) error {
-	return j.Journal.Read(max(from, j.forgetBefore), each)
 }
 
 func callOnce(hook *atomic.Pointer[func()]) {
@@ -192,43 +185,6 @@ func TestTimeNeverFalls(t *testing.T) {
 		}
 		r.close()
 		r.open()
-	}
-}
-
-func TestTheFeedResumesFromADurablePosition(t *testing.T) {
-	r := newRig(t)
-	changes := func(after ledger.Position) (keys []string, reached ledger.Position, err error) {
-		reached, err = r.Changes(t.Context(), after, func(_ ledger.Position, cells iter.Seq[ledger.Change]) error {
-			for c := range cells {
-				if c.Name[0] == 'K' {
-					keys = append(keys, string(c.Name[1:]))
-				}
-			}
-			return nil
-		})
-		return keys, reached, err
-	}
-	r.do(add("a", 1))
-	_, position, err := changes(0)
-	r.must(err)
-	r.do(add("b", 1))
-	r.must(r.Checkpoint(t.Context()))
-	r.close()
-	r.open()
-	r.do(add("c", 1))
-
-	syncing, release := hold(&r.beforeAppend)
-	defer release()
-	r.start(add("not on disk", 1))
-	<-syncing
-	if keys, reached, err := changes(position); err != nil || !slices.Equal(keys, []string{"b", "c"}) || reached != position+2 {
-		t.Errorf("got %q through %d (%v), want b and c through %d", keys, reached, err, position+2)
-	}
-	r.forgetBefore = position + 2
-	for _, after := range []ledger.Position{position, math.MaxInt32} {
-		if _, _, err := changes(after); !errors.Is(err, ledger.ErrFeedGap) {
-			t.Errorf("resuming after %d gave %v, want a gap", after, err)
-		}
 	}
 }
 

@@ -85,10 +85,10 @@ func (l *Ledger) replayPatch(hash uint64, c *Change) error {
 // prefetched calls each for many changes, having fetched their places in the table ahead.
 func (l *Ledger) prefetched(changes iter.Seq[Change], each func(hash uint64, c *Change)) {
 	var waiting [64]Change
-	var hashes, spent [len(waiting)]uint64
+	var hashes [len(waiting)]uint64
 	count := 0
 	drain := func() {
-		l.table.Prefetch(spent[:copy(spent[:], hashes[:count])])
+		l.table.Prefetch(hashes[:count])
 		for i := range waiting[:count] {
 			each(hashes[i], &waiting[i])
 		}

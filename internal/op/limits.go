@@ -23,6 +23,9 @@ const (
 	MaxRequestBytes = 16 << 20
 )
 
+// DefaultMaxConnections is the cap on each front's connections, unless one is set.
+const DefaultMaxConnections = 10_000
+
 // Check refuses an op that is malformed or over a limit, whatever is stored.
 func (o *Op) Check() *Error {
 	switch {

@@ -20,6 +20,8 @@ func newSlot(hash uint64, r ref) slot { return slot(hash>>refBits<<refBits) | sl
 
 func (s slot) ref() ref { return ref(s & (1<<refBits - 1)) }
 
+func (s *slot) byte() *byte { return (*byte)(unsafe.Pointer(s)) }
+
 func (s slot) hasTagOf(hash uint64) bool { return (uint64(s)^hash)>>refBits == 0 }
 
 // A shard is an open-addressed table with linear probing. There are enough of
@@ -42,6 +44,15 @@ func (s *shard) next(i int) int {
 		return 0
 	}
 	return i
+}
+
+// guess returns the first record that may be the one with a hash, or 0.
+func (s *shard) guess(hash uint64) ref {
+	for i := s.home(hash); ; i = s.next(i) {
+		if held := *s.at(i); held == 0 || held.hasTagOf(hash) {
+			return held.ref()
+		}
+	}
 }
 
 // locate returns the position of a slot that the shard holds.

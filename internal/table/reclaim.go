@@ -69,5 +69,3 @@ func (t *Table) vacate(number int, evict bool) (dropped int) {
 	t.freePage(number)
 	return dropped
 }
-
-const prefetchAhead = 32

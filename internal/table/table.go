@@ -49,7 +49,7 @@ type Table struct {
 
 	scratch []byte
 	hashes  []uint64
-	touched byte // keeps Prefetch's loads from being optimised away
+	prefetcher
 }
 
 // New returns an empty table that is not complete. It must be closed.
@@ -89,40 +89,6 @@ func (t *Table) Hash(name []byte) uint64 { return maphash.Bytes(t.seed, name) }
 
 func (t *Table) shard(hash uint64) *shard { return &t.shards[hash%(1<<shardBits)] }
 
-// Prefetch pulls the slots and then the records of many cells into the CPU's
-// cache. Its loads do not depend on each other, so their misses overlap, where
-// lookups one after another would wait for each in turn. It overwrites hashes.
-func (t *Table) Prefetch(hashes []uint64) {
-	t.touchSlots(hashes)
-	refs := hashes[:0]
-	for _, hash := range hashes {
-		s := t.shard(hash)
-		for i := s.home(hash); *s.at(i) != 0; i = s.next(i) {
-			if held := *s.at(i); held.hasTagOf(hash) {
-				refs = append(refs, uint64(held.ref()))
-				break
-			}
-		}
-	}
-	var touched byte
-	for _, r := range refs {
-		data, offset := t.pages[ref(r).page()].data, ref(r).offset()
-		touched += data[offset] + data[min(offset+24, len(data)-1)]
-	}
-	t.touched = touched
-}
-
-func (t *Table) touchSlots(hashes []uint64) {
-	var touched byte
-	for _, hash := range hashes {
-		s := t.shard(hash)
-		// A probe often runs on into the next cache line.
-		home := s.home(hash)
-		touched += byte(*s.at(home) + *s.at(min(home+7, s.size-1)))
-	}
-	t.touched = touched
-}
-
 // A Place is where Get found a cell. It is good until that cell is changed or
 // the table is compacted, and saves Put from looking again. The zero Place is nowhere.
 type Place struct {
@@ -132,6 +98,11 @@ type Place struct {
 }
 
 func (t *Table) find(hash uint64, name []byte) (Place, record) {
+	if found := t.found(hash); found.hash == hash && found.ref != 0 {
+		if at, rec := t.match(found.ref, name); rec != nil {
+			return at, rec
+		}
+	}
 	s := t.shard(hash)
 	for i := s.home(hash); ; i = s.next(i) {
 		held := *s.at(i)
@@ -139,13 +110,26 @@ func (t *Table) find(hash uint64, name []byte) (Place, record) {
 			return Place{}, nil
 		}
 		if held.hasTagOf(hash) {
-			rec := t.record(held.ref())
-			body := rec.body()
-			if length, ok := t.names.match(body, name); ok {
-				return Place{held.ref(), len(rec) - len(body) + length}, rec
+			if at, rec := t.match(held.ref(), name); rec != nil {
+				return at, rec
 			}
 		}
 	}
+}
+
+// match returns the record at r if it is alive and has the name.
+func (t *Table) match(r ref, name []byte) (Place, record) {
+	data := t.pages[r.page()].data[r.offset():]
+	bodyBytes, width := uvarint(data[1:])
+	rec := record(data[:1+width+int(bodyBytes)])
+	if rec.has(dead) {
+		return Place{}, nil
+	}
+	nameBytes, ok := t.names.match(rec[1+width:], name)
+	if !ok {
+		return Place{}, nil
+	}
+	return Place{r, 1 + width + nameBytes}, rec
 }
 
 // Get returns a cell's value, which is empty if the cell does not exist. If

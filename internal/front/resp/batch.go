@@ -51,7 +51,8 @@ type batch struct {
 
 // add appends an op to the command being planned. The pointer is good until the next add.
 func (b *batch) add(code op.Code, kind op.Kind, key []byte) *op.Op {
-	b.ops = append(b.ops, op.Op{})
+	// What lies past the end is zero already: see dropOps.
+	b.ops = slices.Grow(b.ops, 1)[:len(b.ops)+1]
 	o := &b.ops[len(b.ops)-1]
 	o.Code, o.Kind, o.Key = code, kind, key
 	return o

@@ -7,9 +7,6 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
-	"unsafe"
-
-	"github.com/reckon/reckon/internal/op"
 )
 
 const (
@@ -20,10 +17,8 @@ const (
 	pipelineReadBytes = 512 << 10
 	pipelineGrowth    = 16
 
-	// A connection keeps buffers of up to restingBytes for ever, those of up to
-	// busyBytes for patience.trim, and larger ones only while it uses them.
-	restingBytes = 6 << 10
-	busyBytes    = 8 << 20
+	// busyBytes is the most of a read buffer or a workspace that is kept for the next request.
+	busyBytes = 8 << 20
 
 	guestBacklogBytes = 16 << 10
 )
@@ -46,6 +41,8 @@ type conn struct {
 	session
 	tx transaction
 
+	// heldBytes is what the connection has taken of the server's budget for requests.
+	heldBytes int
 	// alarmSet says that a read deadline will wake the connection to tidy up.
 	// One deadline every few seconds stands in for one a request.
 	alarmSet bool
@@ -81,6 +78,7 @@ func (c *conn) serve() {
 			break
 		}
 	}
+	c.hold(0)
 	// The lock lets Shutdown finish setting deadlines before this one is cleared.
 	c.server.mu.Lock()
 	_ = c.socket.SetReadDeadline(time.Time{})
@@ -90,6 +88,7 @@ func (c *conn) serve() {
 
 // consume answers every whole command in the read buffer, and makes room for more.
 func (c *conn) consume() {
+	defer c.giveBack(c.borrow())
 	c.renewGrant()
 	rest := c.in
 	for len(rest) > 0 && !c.done {
@@ -107,12 +106,17 @@ func (c *conn) consume() {
 			c.dispatch(args, size)
 		}
 	}
+	size, filled, crowded := cap(c.in), len(c.in) == cap(c.in), c.server.requests.spent()
+	if crowded && len(rest) == size && size >= smallRequestBytes {
+		c.refuse(errCrowded)
+		c.done = true
+	}
 	c.run()
 	c.send()
 
-	size, filled := cap(c.in), len(c.in) == cap(c.in)
 	switch {
-	case filled && c.authenticated() && size < pipelineReadBytes:
+	case c.done:
+	case filled && !crowded && c.authenticated() && size < pipelineReadBytes:
 		c.in = append(make([]byte, 0, min(size*pipelineGrowth, pipelineReadBytes)), rest...)
 	case len(rest) == size:
 		c.in = append(make([]byte, 0, 2*size), rest...)
@@ -136,15 +140,23 @@ func (c *conn) send() {
 	c.out.buf = c.out.buf[:0]
 }
 
+// tidy comes before each wait for the client.
 func (c *conn) tidy() {
-	held := cap(c.in) + cap(c.out.buf) + cap(c.ops)*int(unsafe.Sizeof(op.Op{})) +
-		cap(c.calls)*int(unsafe.Sizeof(call{})) + cap(c.parser.args)*int(unsafe.Sizeof(c.in))
-	switch {
-	case held > busyBytes && len(c.in) < restingReadBytes:
+	switch held := cap(c.in); {
+	case len(c.in) < restingReadBytes && (held > busyBytes || held > smallRequestBytes && c.server.requests.spent()):
 		c.release()
-	case !c.alarmSet && (held > restingBytes || !c.authenticated()):
+	case !c.alarmSet && (held > restingReadBytes || !c.authenticated()):
 		c.alarmSet = true
 		_ = c.socket.SetReadDeadline(time.Now().Add(c.server.patience.trim))
+	}
+	c.hold(cap(c.in) + c.tx.heldBytes())
+}
+
+// hold tells the server's budget what the connection holds now.
+func (c *conn) hold(bytes int) {
+	if bytes = max(bytes-smallRequestBytes, 0); bytes != c.heldBytes {
+		c.server.requests.usedBytes.Add(int64(bytes - c.heldBytes))
+		c.heldBytes = bytes
 	}
 }
 
@@ -158,9 +170,8 @@ func (c *conn) wake() {
 	}
 }
 
-// release gives back the buffers, keeping room for a command that has arrived in part.
+// release shrinks the read buffer, keeping room for a command that has arrived in part.
 func (c *conn) release() {
-	c.batch, c.out.buf, c.parser.args = batch{}, nil, nil
 	if size := max(2*len(c.in), restingReadBytes); size < cap(c.in) {
 		c.in = append(make([]byte, 0, size), c.in...)
 	}

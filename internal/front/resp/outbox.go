@@ -3,20 +3,12 @@ package resp
 import (
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/reckon/reckon/internal/socket"
 )
 
 const backlogChunkBytes = 16 << 10
-
-// A backlogBudget bounds the backlogs of all a server's connections together.
-// Once it is spent each still gets a chunk, so a client that reads is still served.
-type backlogBudget struct {
-	limitBytes int64
-	usedBytes  atomic.Int64
-}
-
-func (b *backlogBudget) spent() bool { return b.usedBytes.Load() >= b.limitBytes }
 
 // An outbox writes to a socket without waiting for the client to read.
 //
@@ -25,10 +17,13 @@ func (b *backlogBudget) spent() bool { return b.usedBytes.Load() >= b.limitBytes
 // the socket does not take at once joins a backlog, which a second goroutine
 // drains and which exists only meanwhile.
 type outbox struct {
-	socket    net.Conn
-	immediate *immediateWriter
+	socket net.Conn
+	// immediate is nil for a connection that is more than a socket, such as one
+	// with TLS. All of its output goes through the backlog.
+	immediate socket.TryWriter
 	stall     time.Duration
-	budget    *backlogBudget
+	// Once the budget is spent the backlog still gets a chunk, so a client that reads is still served.
+	budget *budget
 
 	mu       sync.Mutex
 	progress sync.Cond
@@ -39,8 +34,9 @@ type outbox struct {
 	broken  bool
 }
 
-func newOutbox(socket net.Conn, stall time.Duration, budget *backlogBudget) *outbox {
-	o := &outbox{socket: socket, immediate: newImmediateWriter(socket), stall: stall, budget: budget}
+func newOutbox(to net.Conn, stall time.Duration, budget *budget) *outbox {
+	o := &outbox{socket: to, stall: stall, budget: budget}
+	o.immediate, _ = to.(socket.TryWriter)
 	o.progress.L = &o.mu
 	return o
 }
@@ -50,8 +46,8 @@ func newOutbox(socket net.Conn, stall time.Duration, budget *backlogBudget) *out
 func (o *outbox) send(data []byte, limit int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.pending == 0 && !o.broken {
-		data = data[o.immediate.write(data):]
+	if o.pending == 0 && !o.broken && o.immediate != nil {
+		data = data[o.immediate.TryWrite(data):]
 	}
 	for len(data) > 0 && !o.broken {
 		if o.pending >= limit || o.pending >= backlogChunkBytes && o.budget.spent() {

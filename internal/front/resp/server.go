@@ -22,10 +22,8 @@ import (
 	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/socket"
 )
-
-// DefaultMaxConnections is the cap on connections when Options sets none.
-const DefaultMaxConnections = 10_000
 
 const acceptRetryDelay = 50 * time.Millisecond
 
@@ -39,7 +37,7 @@ type Node interface {
 type Options struct {
 	// Gate, if not nil, has the tokens, one of which clients must give with AUTH or HELLO.
 	Gate *access.Gate
-	// MaxConnections caps open connections; 0 means DefaultMaxConnections.
+	// MaxConnections caps open connections; 0 means op.DefaultMaxConnections.
 	MaxConnections int
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
@@ -61,7 +59,9 @@ type Server struct {
 	maxConnections int
 	gate           *access.Gate
 	patience       patience
-	backlogs       backlogBudget
+	backlogs       budget // replies that clients have not read
+	requests       budget // read buffers and open transactions
+	workspaces     sync.Pool
 	commands       *commandTable
 	cursors        *cursorTable
 
@@ -83,7 +83,7 @@ func NewServer(n Node, options Options) *Server {
 	s := &Server{
 		node:           n,
 		logger:         cmp.Or(options.Logger, slog.Default()),
-		maxConnections: cmp.Or(options.MaxConnections, DefaultMaxConnections),
+		maxConnections: cmp.Or(options.MaxConnections, op.DefaultMaxConnections),
 		gate:           options.Gate.OrOpen(),
 		patience: patience{
 			trim:         5 * time.Second,
@@ -92,11 +92,12 @@ func NewServer(n Node, options Options) *Server {
 			linger:       250 * time.Millisecond,
 			backlogBytes: 64 << 20,
 		},
-		backlogs: backlogBudget{limitBytes: 1 << 30},
 		commands: newCommandTable(),
 		cursors:  newCursorTable(maxCursors),
 		conns:    make(map[*conn]struct{}),
 	}
+	limit := budgetBytes(n.Status().MemoryLimitBytes)
+	s.backlogs.limitBytes, s.requests.limitBytes = limit, limit
 	s.abandoned, s.abandon = context.WithCancel(context.Background())
 	return s
 }
@@ -111,10 +112,10 @@ func (s *Server) Serve(listener net.Listener) error {
 
 	failing := false
 	for !s.closing.Load() {
-		socket, err := listener.Accept()
+		accepted, err := listener.Accept()
 		switch {
 		case err == nil:
-			s.admit(socket)
+			s.admit(socket.Quick(accepted))
 		case s.closing.Load():
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("accept RESP connections: %w", err)
@@ -130,17 +131,17 @@ func (s *Server) Serve(listener net.Listener) error {
 	return nil
 }
 
-func (s *Server) admit(socket net.Conn) {
+func (s *Server) admit(client net.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case s.closing.Load():
-		_ = socket.Close()
+		_ = client.Close()
 	case len(s.conns) >= s.maxConnections:
 		s.rejected.Add(1)
-		s.running.Go(func() { s.reject(socket) })
+		s.running.Go(func() { s.reject(client) })
 	default:
-		c := newConn(s, socket, s.accepted.Add(1))
+		c := newConn(s, client, s.accepted.Add(1))
 		s.conns[c] = struct{}{}
 		s.running.Go(func() {
 			c.serve()
@@ -152,10 +153,10 @@ func (s *Server) admit(socket net.Conn) {
 }
 
 // reject uses Redis's words, by which clients know to try again later.
-func (s *Server) reject(socket net.Conn) {
-	_ = socket.SetDeadline(time.Now().Add(s.patience.linger))
-	hangUp(socket, s.patience.linger, func() {
-		_, _ = socket.Write([]byte("-ERR max number of clients reached\r\n"))
+func (s *Server) reject(client net.Conn) {
+	_ = client.SetDeadline(time.Now().Add(s.patience.linger))
+	hangUp(client, s.patience.linger, func() {
+		_, _ = client.Write([]byte("-ERR max number of clients reached\r\n"))
 	})
 }
 

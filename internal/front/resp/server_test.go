@@ -12,16 +12,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 )
 
-// faultyNode passes ops through a function in place of the node's own Do.
+// faultyNode passes ops to a function.
 type faultyNode struct {
-	Node
 	do func(ctx context.Context, ops []op.Op)
 }
 
 func (n faultyNode) Do(ctx context.Context, ops []op.Op) { n.do(ctx, ops) }
+
+func (faultyNode) Status() node.Status { return node.Status{} }
 
 func TestOtherProtocolsRunNoCommand(t *testing.T) {
 	address := start(t, Options{})
@@ -171,6 +173,35 @@ func TestBacklogsShareOneBudget(t *testing.T) {
 	eventually(t, "the budget is given back", func() bool { return s.backlogs.usedBytes.Load() == 0 })
 }
 
+func TestUnfinishedRequestsShareOneBudget(t *testing.T) {
+	s := NewServer(openNode(t), Options{})
+	// The last doubling of the first buffer spends this, and leaves room for the whole command.
+	s.requests.limitBytes = 3 << 20
+	address := serve(t, s)
+	message := strings.Repeat("x", 3<<20)
+	echo, first := wire("ECHO", message), dial(t, address)
+	first.write(echo[:len(echo)-10])
+	eventually(t, "the budget is spent", s.requests.spent)
+
+	large := dial(t, address)
+	large.write(wire("ECHO", message[:4*smallRequestBytes]))
+	large.expect("-" + reasonText(errCrowded))
+	large.expectClosed()
+
+	small := dial(t, address)
+	small.ask("MULTI", "+OK")
+	small.write(wire(append([]string{"MGET"}, slices.Repeat([]string{"a"}, 1000)...)...))
+	small.expect("+QUEUED")
+	small.ask("INCR a", "-"+reasonText(errCrowded))
+	small.ask("DISCARD", "+OK")
+	small.ask("INCR a", ":1")
+
+	first.write(echo[len(echo)-10:])
+	first.expect(`"` + message + `"`)
+	_, _ = first.socket.Close(), small.socket.Close()
+	eventually(t, "the budget is given back", func() bool { return s.requests.usedBytes.Load() == 0 })
+}
+
 func TestOnlyGuestsTimeOut(t *testing.T) {
 	s := NewServer(openNode(t), Options{Gate: gateWith(t, "s3cret")})
 	s.patience.trim, s.patience.auth = time.Millisecond, 300*time.Millisecond
@@ -229,7 +260,7 @@ func TestQuitRunsNothingAfterIt(t *testing.T) {
 func TestShutdownAnswersWhatWasRead(t *testing.T) {
 	n := openNode(t)
 	entered, resume := make(chan struct{}), make(chan struct{})
-	s := NewServer(faultyNode{n, func(ctx context.Context, ops []op.Op) {
+	s := NewServer(faultyNode{do: func(ctx context.Context, ops []op.Op) {
 		close(entered)
 		<-resume
 		n.Do(ctx, ops)
@@ -316,7 +347,7 @@ func TestLargeListingsOfAPipelineRunOneAtATime(t *testing.T) {
 			batches <- len(ops)
 		}
 	}
-	c := dial(t, serve(t, NewServer(faultyNode{inner, counting}, Options{})))
+	c := dial(t, serve(t, NewServer(faultyNode{counting}, Options{})))
 	members := []string{"SADD", "large"}
 	for i := range smallListing + 1 {
 		members = append(members, fmt.Sprint(i))

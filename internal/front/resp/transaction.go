@@ -19,6 +19,8 @@ type transaction struct {
 
 func (t *transaction) doom() { *t = transaction{open: t.open, doomed: t.open} }
 
+func (t *transaction) heldBytes() int { return t.bytes + plannedBytes(t.calls, t.ops) }
+
 // keep replaces each argument by a copy.
 func (t *transaction) keep(args [][]byte) {
 	for i, arg := range args {
@@ -37,6 +39,10 @@ func (c *conn) enqueue(cmd *command, args [][]byte, size int) {
 	if tx := &c.tx; !tx.doomed {
 		if tx.bytes += size; tx.bytes > op.MaxRequestBytes {
 			c.refuseCommand(cmd, errTooManyBytes)
+			return
+		}
+		if tx.heldBytes() > smallRequestBytes && c.server.requests.spent() {
+			c.refuseCommand(cmd, errCrowded)
 			return
 		}
 		tx.keep(args)

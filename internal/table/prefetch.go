@@ -1,0 +1,63 @@
+package table
+
+import "slices"
+
+// prefetchAhead is how many cache misses are asked for at a time.
+const prefetchAhead = 64
+
+type prefetcher struct {
+	// lately is where Prefetch has found some cells, so that they need not be
+	// looked for again. Such a record may have died since, but its page is still there.
+	lately  [512]finding
+	targets [2 * prefetchAhead]*byte
+	touched byte // keeps the loads from being optimised away
+}
+
+type finding struct {
+	hash uint64
+	ref  ref
+}
+
+func (p *prefetcher) found(hash uint64) *finding {
+	return &p.lately[hash>>shardBits%uint64(len(p.lately))]
+}
+
+// Prefetch pulls the slots and then the records of many cells into the CPU's
+// cache. Its loads do not depend on each other, so their misses overlap, where
+// lookups one after another would wait for each in turn.
+func (t *Table) Prefetch(hashes []uint64) {
+	for some := range slices.Chunk(hashes, prefetchAhead) {
+		t.touchSlots(some)
+		targets := t.targets[:0]
+		for _, hash := range some {
+			if r := t.shard(hash).guess(hash); r != 0 {
+				*t.found(hash) = finding{hash, r}
+				data := t.pages[r.page()].data[r.offset():]
+				targets = append(targets, &data[0], &data[min(24, len(data)-1)])
+			}
+		}
+		t.load(targets)
+	}
+}
+
+// touchSlots takes at most prefetchAhead hashes.
+func (t *Table) touchSlots(hashes []uint64) {
+	targets := t.targets[:0]
+	for _, hash := range hashes {
+		s := t.shard(hash)
+		// A probe often runs on into the next cache line.
+		home := s.home(hash)
+		targets = append(targets, s.at(home).byte(), s.at(min(home+3, s.size-1)).byte())
+	}
+	t.load(targets)
+}
+
+// load is a loop of its own because the fewer instructions lie between two
+// misses, the more of them the CPU has under way at once.
+func (p *prefetcher) load(targets []*byte) {
+	var touched byte
+	for _, target := range targets {
+		touched += *target
+	}
+	p.touched = touched
+}
