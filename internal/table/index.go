@@ -22,78 +22,65 @@ func (s slot) ref() ref { return ref(s & (1<<refBits - 1)) }
 
 func (s *slot) byte() *byte { return (*byte)(unsafe.Pointer(s)) }
 
-func (s slot) hasTagOf(hash uint64) bool { return (uint64(s)^hash)>>refBits == 0 }
+func (s slot) hasTagOf(hash uint64) bool { return (uint64(s)^hash)>>refBits == 0 && s != 0 }
+
+// precedes reports whether a slot is filled, and comes before those of a hash.
+func (s slot) precedes(hash uint64) bool { return uint64(s)-1 < hash>>refBits<<refBits }
 
 // A shard is an open-addressed table with linear probing. There are enough of
 // them that resizing one is no pause, which lets each grow in small steps and
-// so stay nearly full.
+// so stay nearly full. Its slots are in the order of their tags, so that even
+// then the search for a cell that it lacks is short. The last is always empty.
 type shard struct {
 	// segments are whole blocks, or one slice on the heap while the shard is small.
 	segments [][]slot
 	size     int
-	used     int
+	// homes is how many positions a probe may start at. The rest take the overflow.
+	homes int
+	used  int
 }
 
 func (s *shard) at(i int) *slot { return &s.segments[uint(i)/segmentSlots][uint(i)%segmentSlots] }
 
 // home returns where the probe for a hash, or for a slot, starts.
-func (s *shard) home(hash uint64) int { return int(hash >> refBits * uint64(s.size) >> tagBits) }
+func (s *shard) home(hash uint64) int { return int(hash >> refBits * uint64(s.homes) >> tagBits) }
 
-func (s *shard) next(i int) int {
-	if i++; i == s.size {
-		return 0
+// seek returns where the slots with a hash's tag start, or would.
+func (s *shard) seek(hash uint64) int {
+	i := s.home(hash)
+	for s.at(i).precedes(hash) {
+		i++
 	}
 	return i
-}
-
-// guess returns the first record that may be the one with a hash, or 0.
-func (s *shard) guess(hash uint64) ref {
-	for i := s.home(hash); ; i = s.next(i) {
-		if held := *s.at(i); held == 0 || held.hasTagOf(hash) {
-			return held.ref()
-		}
-	}
 }
 
 // locate returns the position of a slot that the shard holds.
 func (s *shard) locate(held slot) int {
 	i := s.home(uint64(held))
 	for *s.at(i) != held {
-		i = s.next(i)
+		i++
 	}
 	return i
 }
 
-func (s *shard) place(added slot) {
-	i := s.home(uint64(added))
-	for *s.at(i) != 0 {
-		i = s.next(i)
-	}
-	*s.at(i) = added
-}
-
 func (s *shard) insert(added slot, memory *blocks) {
-	if s.used++; s.used > s.size*7/8 {
+	i := s.seek(uint64(added))
+	for ; added != 0; i++ {
+		place := s.at(i)
+		*place, added = added, *place
+	}
+	if s.used++; i == s.size || s.used > s.homes*7/8 {
 		s.resize(grown(s.size), memory)
 	}
-	s.place(added)
 }
 
 // remove empties a position, and moves later slots back so that no probe ends early.
 func (s *shard) remove(hole int, memory *blocks) {
-	distance := func(from, to int) int {
-		if to < from {
-			return to + s.size - from
-		}
-		return to - from
-	}
-	for i := s.next(hole); *s.at(i) != 0; i = s.next(i) {
-		if distance(s.home(uint64(*s.at(i))), i) >= distance(hole, i) {
-			*s.at(hole), hole = *s.at(i), i
-		}
+	for ; *s.at(hole + 1) != 0 && s.home(uint64(*s.at(hole + 1))) <= hole; hole++ {
+		*s.at(hole) = *s.at(hole + 1)
 	}
 	*s.at(hole) = 0
-	if s.used--; s.used < s.size/4 && s.size > minSlots {
+	if s.used--; s.used < s.homes/4 && s.size > minSlots {
 		s.resize(s.size/2, memory)
 	}
 }
@@ -106,7 +93,16 @@ func grown(size int) int {
 }
 
 func (s *shard) resize(size int, memory *blocks) {
-	old := *s
+	resized := newShard(size, memory)
+	for !resized.copyFrom(s) {
+		resized.free(memory)
+		resized = newShard(grown(resized.size), memory)
+	}
+	s.free(memory)
+	*s = resized
+}
+
+func newShard(size int, memory *blocks) (s shard) {
 	if size < segmentSlots {
 		s.segments, s.size = [][]slot{make([]slot, size)}, size
 	} else {
@@ -117,12 +113,30 @@ func (s *shard) resize(size int, memory *blocks) {
 			clear(s.segments[i])
 		}
 	}
+	s.homes = s.size - max(s.size/128, min(s.size/4, 64))
+	return s
+}
+
+// copyFrom fills an empty shard, and reports whether the slots fit.
+func (s *shard) copyFrom(old *shard) bool {
+	next := 0
 	for _, segment := range old.segments {
 		for _, held := range segment {
-			if held != 0 {
-				s.place(held)
+			if held == 0 {
+				continue
 			}
+			if next = max(next, s.home(uint64(held))) + 1; next == s.size {
+				return false
+			}
+			*s.at(next - 1) = held
 		}
+	}
+	s.used = old.used
+	return true
+}
+
+func (s *shard) free(memory *blocks) {
+	for _, segment := range s.segments {
 		if len(segment) == segmentSlots {
 			memory.free((*block)(unsafe.Pointer(&segment[0])))
 		}

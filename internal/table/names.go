@@ -22,6 +22,10 @@ type template struct {
 	users          int
 }
 
+func (t *template) is(prefix, suffix []byte) bool {
+	return t.users > 0 && t.prefix == string(prefix) && t.suffix == string(suffix)
+}
+
 // bytes is about what a template takes, with its place in the map.
 func (t *template) bytes() int64 { return int64(80 + len(t.prefix) + len(t.suffix)) }
 
@@ -32,6 +36,7 @@ type names struct {
 	seed       maphash.Seed
 	templates  []template
 	byHash     map[uint64]int
+	last       int // the template last found there, which is most often the next
 	freeIDs    []int
 	bytes      int64 // of the templates in use
 	candidates [1024]struct{ hash, met uint32 }
@@ -50,9 +55,13 @@ func (n *names) pack(dst, name []byte) []byte {
 }
 
 func (n *names) intern(prefix, suffix []byte, digits int) (id int, ok bool) {
+	if n.last < len(n.templates) && n.templates[n.last].is(prefix, suffix) {
+		return n.last, true
+	}
 	hash := maphash.Bytes(n.seed, prefix) + 3*maphash.Bytes(n.seed, suffix)
 	if id, ok := n.byHash[hash]; ok {
-		return id, n.templates[id].prefix == string(prefix) && n.templates[id].suffix == string(suffix)
+		n.last = id
+		return id, n.templates[id].is(prefix, suffix)
 	}
 	// A lone digit is mostly a byte of some binary name, whose template would serve ten names at most.
 	if digits < 2 {

@@ -30,7 +30,9 @@ func (t *Table) Prefetch(hashes []uint64) {
 		t.touchSlots(some)
 		targets := t.targets[:0]
 		for _, hash := range some {
-			if r := t.shard(hash).guess(hash); r != 0 {
+			s := t.shard(hash)
+			if held := *s.at(s.seek(hash)); held.hasTagOf(hash) {
+				r := held.ref()
 				*t.found(hash) = finding{hash, r}
 				data := t.pages[r.page()].data[r.offset():]
 				targets = append(targets, &data[0], &data[min(24, len(data)-1)])
@@ -47,7 +49,7 @@ func (t *Table) touchSlots(hashes []uint64) {
 		s := t.shard(hash)
 		// A probe often runs on into the next cache line.
 		home := s.home(hash)
-		targets = append(targets, s.at(home).byte(), s.at(min(home+3, s.size-1)).byte())
+		targets = append(targets, s.at(home).byte(), s.at(min(home+7, s.size-1)).byte())
 	}
 	t.load(targets)
 }

@@ -57,7 +57,7 @@ func New() *Table {
 	t := &Table{seed: maphash.MakeSeed(), pages: make([]page, 1)}
 	t.names = names{seed: t.seed, byHash: map[uint64]int{}}
 	for i := range t.shards {
-		t.shards[i].resize(minSlots, &t.blocks)
+		t.shards[i] = newShard(minSlots, &t.blocks)
 		t.heapIndexBytes += int64(t.shards[i].heapBytes())
 	}
 	return t
@@ -104,17 +104,12 @@ func (t *Table) find(hash uint64, name []byte) (Place, record) {
 		}
 	}
 	s := t.shard(hash)
-	for i := s.home(hash); ; i = s.next(i) {
-		held := *s.at(i)
-		if held == 0 {
-			return Place{}, nil
-		}
-		if held.hasTagOf(hash) {
-			if at, rec := t.match(held.ref(), name); rec != nil {
-				return at, rec
-			}
+	for i := s.seek(hash); s.at(i).hasTagOf(hash); i++ {
+		if at, rec := t.match(s.at(i).ref(), name); rec != nil {
+			return at, rec
 		}
 	}
+	return Place{}, nil
 }
 
 // match returns the record at r if it is alive and has the name.

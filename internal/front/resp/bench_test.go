@@ -60,10 +60,12 @@ func TestHotPathDoesNotAllocate(t *testing.T) {
 
 func TestHugeBuffersAreReleasedAtOnce(t *testing.T) {
 	c := offlineConn()
-	c.in = make([]byte, 0, op.MaxRequestBytes)
+	c.in = make([]byte, 0, 2*busyBytes)
+	borrowed := c.borrow()
 	process(t, c, []byte(wire(append([]string{"DEL"}, slices.Repeat([]string{"a"}, op.MaxRequestOps)...)...)))
+	c.giveBack(borrowed)
 	c.tidy()
-	if cap(c.in) != restingReadBytes || cap(c.ops) != 0 || cap(c.parser.args) != 0 {
+	if c.borrow(); cap(c.in) != restingReadBytes || cap(c.ops)+cap(c.parser.args) > 0 {
 		t.Errorf("kept room for %d bytes, %d ops and %d arguments", cap(c.in), cap(c.ops), cap(c.parser.args))
 	}
 }
