@@ -11,20 +11,19 @@ import (
 	"context"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-
-	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/reckon/reckon/internal/op"
 )
 
 const (
 	// LeaseBytes is about what a lease takes, with a short key.
-	LeaseBytes = 160
-	// maxIdleFlushes is how many flushes a lease outlasts without an add.
-	maxIdleFlushes = 100
+	LeaseBytes = 112
+	// maxIdleFlushes is how many flushes a lease outlasts without an add, and crowdedIdleFlushes
+	// how many while there is no room for more, so that the leases pass to the busiest keys.
+	maxIdleFlushes     = 100
+	crowdedIdleFlushes = 10
 	// flushLeases is how many leases are flushed in one hold of the lock.
 	flushLeases = 2048
 )
@@ -36,7 +35,7 @@ type Sink func(ctx context.Context, ops []op.Op)
 type Buffer struct {
 	sink      Sink
 	maxLeases int
-	leases    *xsync.Map[string, *lease]
+	leases    *leases
 
 	// mu is held from taking a sum until the sink has it, so that a reader finds
 	// it in one place or the other. While there are no leases it is shared.
@@ -53,13 +52,13 @@ type Buffer struct {
 // New returns a buffer that holds sums for up to maxLeases keys. Adds to
 // further keys go straight to the sink.
 func New(sink Sink, maxLeases int) *Buffer {
-	return &Buffer{sink: sink, maxLeases: maxLeases, leases: xsync.NewMap[string, *lease]()}
+	return &Buffer{sink: sink, maxLeases: maxLeases, leases: newLeases()}
 }
 
 // TryAdd adds to a key that has a lease, and reports whether it did.
 func (b *Buffer) TryAdd(key string, delta int64) bool {
-	l, ok := b.leases.Load(key)
-	return ok && withinLease(delta) && l.add(delta)
+	l := b.leases.find(key)
+	return l != nil && withinLease(delta) && l.add(delta)
 }
 
 // Add adds through the sink, and leases the key if later adds can be merged.
@@ -79,11 +78,10 @@ func (b *Buffer) Add(ctx context.Context, key string, delta int64) *op.Error {
 	if ops[0].Err != nil {
 		return ops[0].Err
 	}
-	if mayLease && ops[1].Found && leasable(ops[0].Value) && !b.refusing.Load() {
-		granted := &lease{key: strings.Clone(key)}
-		if _, had := b.leases.LoadOrStore(granted.key, granted); !had {
-			b.all = append(b.all, granted)
-		}
+	if mayLease && ops[1].Found && leasable(ops[0].Value) && !b.refusing.Load() && b.leases.find(key) == nil {
+		granted := newLease(key)
+		b.leases.add(granted)
+		b.all = append(b.all, granted)
 	}
 	return nil
 }
@@ -113,7 +111,7 @@ func (b *Buffer) Before(ctx context.Context, ops []op.Op, apply func()) *op.Erro
 func (b *Buffer) settle(ctx context.Context, ops []op.Op) *op.Error {
 	for i := range ops {
 		o := &ops[i]
-		if l, ok := b.leases.Load(string(o.Key)); ok {
+		if l := b.leases.find(string(o.Key)); l != nil {
 			b.collect(l, o.Code.IsWrite() && (o.Code != op.Add || !withinLease(o.Amount)))
 		}
 	}
@@ -124,7 +122,7 @@ func (b *Buffer) settle(ctx context.Context, ops []op.Op) *op.Error {
 func (b *Buffer) collect(l *lease, end bool) bool {
 	var sum int64
 	if end {
-		b.leases.Delete(l.key)
+		b.leases.remove(l)
 		sum = l.revoke()
 	} else {
 		sum = l.take()
@@ -153,7 +151,7 @@ func (b *Buffer) send(ctx context.Context) (failure *op.Error) {
 			}
 		}
 		for _, key := range nearOverflow {
-			if l, ok := b.leases.Load(key); ok {
+			if l := b.leases.find(key); l != nil {
 				b.collect(l, true)
 			}
 		}
@@ -181,11 +179,14 @@ func (b *Buffer) flush(ctx context.Context, age uint8) (failure *op.Error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	failure = b.send(ctx)
-	anyEnded := false
+	anyEnded, idleLimit := false, uint8(maxIdleFlushes)
+	if len(b.all) >= b.maxLeases {
+		idleLimit = crowdedIdleFlushes
+	}
 	for start, count := 0, len(b.all); start < count; start += flushLeases {
 		for _, l := range b.all[start:min(start+flushLeases, count)] {
 			l.idleFlushes += age
-			if !l.ended && b.collect(l, failure != nil || b.refusing.Load() || l.idleFlushes > maxIdleFlushes) {
+			if !l.ended && b.collect(l, failure != nil || b.refusing.Load() || l.idleFlushes > idleLimit) {
 				l.idleFlushes = 0
 			}
 			anyEnded = anyEnded || l.ended
@@ -221,11 +222,11 @@ func (h *Handle) TryAdd(delta int64) bool {
 	if l := h.lease.Load(); l != nil && l.add(delta) {
 		return true
 	}
-	l, ok := h.buffer.leases.Load(h.key)
-	if ok {
+	l := h.buffer.leases.find(h.key)
+	if l != nil {
 		h.lease.Store(l)
 	}
-	return ok && l.add(delta)
+	return l != nil && l.add(delta)
 }
 
 // Key returns the handle's key.

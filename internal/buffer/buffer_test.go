@@ -128,7 +128,7 @@ func TestIdleLeasesEndAndBusyOnesDoNotAllocate(t *testing.T) {
 			t.Fatalf("an add made %v allocations", allocations)
 		}
 	}
-	if len(b.all) != 1 || b.leases.Size() != 1 || !b.TryAdd("busy", 1) {
+	if len(b.all) != 1 || b.leases.count != 1 || !b.TryAdd("busy", 1) {
 		t.Errorf("%d leases are left, want only the busy one", len(b.all))
 	}
 }

@@ -27,11 +27,20 @@ type lease struct {
 	sum atomic.Int64
 	// stripes share out the adds of a key that goroutines have fought over.
 	stripes atomic.Pointer[stripes]
-	key     string
+	key     []byte
 
 	// The buffer's lock guards these.
 	idleFlushes uint8
 	ended       bool
+
+	// keySpace fills the cache line, and holds a short key.
+	keySpace [22]byte
+}
+
+func newLease(key string) *lease {
+	l := &lease{}
+	l.key = append(l.keySpace[:0], key...)
+	return l
 }
 
 type stripes struct {
