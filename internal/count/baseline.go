@@ -2,8 +2,9 @@ package count
 
 import (
 	"encoding/binary"
-	wide "math/bits"
+	"math/bits"
 
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -33,7 +34,7 @@ func (s *Step) origin(k *key, at spot) (from origin) {
 	if len(r) == 0 {
 		return from
 	}
-	if unpack(r.byte(), &from.imported, &from.loaded); from.imported {
+	if r.bits(&from.imported, &from.loaded); from.imported {
 		from.baseline = r.varint()
 	}
 	if from.loaded {
@@ -43,7 +44,7 @@ func (s *Step) origin(k *key, at spot) (from origin) {
 }
 
 func (from origin) append(dst []byte) []byte {
-	if dst = append(dst, bits(from.imported, from.loaded)); from.imported {
+	if dst = append(dst, format.Bits(from.imported, from.loaded)); from.imported {
 		dst = binary.AppendVarint(dst, from.baseline)
 	}
 	if from.loaded {
@@ -125,11 +126,11 @@ func balance(plus [4]int64, minus [3]int64) (total int64, fits bool) {
 	var high int64
 	var low, carry uint64
 	for _, n := range plus {
-		low, carry = wide.Add64(low, uint64(n), 0)
+		low, carry = bits.Add64(low, uint64(n), 0)
 		high += n>>63 + int64(carry)
 	}
 	for _, n := range minus {
-		low, carry = wide.Sub64(low, uint64(n), 0)
+		low, carry = bits.Sub64(low, uint64(n), 0)
 		high -= n>>63 + int64(carry)
 	}
 	return int64(low), high == int64(low)>>63

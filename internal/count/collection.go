@@ -41,12 +41,18 @@ func (h *header) inlineEntries() iter.Seq[inlineEntry] {
 
 // findInline returns the named entry or, failing that, the empty place at the end.
 func (h *header) findInline(name []byte) (e inlineEntry, found bool) {
-	for e := range h.inlineEntries() {
-		if bytes.Equal(e.name, name) {
-			return e, true
+	for rest := reader(h.inline); len(rest) > 0; rest.uvarint() {
+		start := len(h.inline) - len(rest)
+		if bytes.Equal(rest.text(), name) {
+			value := rest.varint()
+			return inlineEntry{name, value, start, len(h.inline) - len(rest)}, true
 		}
 	}
-	return inlineEntry{start: len(h.inline), end: len(h.inline)}, false
+	return h.inlineEnd(), false
+}
+
+func (h *header) inlineEnd() inlineEntry {
+	return inlineEntry{start: len(h.inline), end: len(h.inline)}
 }
 
 func (s *Step) entryName(k *key, name []byte) []byte {
@@ -74,7 +80,10 @@ func (s *Step) putEntry(k *key, name []byte, value int64, existed bool) {
 		}
 		return
 	}
-	old, _ := k.findInline(name)
+	old := k.inlineEnd()
+	if existed {
+		old, _ = k.findInline(name)
+	}
 	s.entries = cell.AppendText(append(s.entries[:0], k.inline[:old.start]...), name)
 	s.entries = append(binary.AppendVarint(s.entries, value), k.inline[old.end:]...)
 	if k.inline = s.entries; len(k.inline) > maxInlineBytes(k.kind) {
@@ -154,8 +163,9 @@ func (s *Step) entriesFrom(k *key, from []byte, limit int) *op.Listing {
 	prefix := start[:len(start)-len(from)]
 	cells, next := s.cells.Range(start, cell.PrefixEnd(prefix), limit)
 	listing.Entries = make([]op.Entry, len(cells))
+	var names keeper
 	for i, c := range cells {
-		listing.Entries[i] = op.Entry{Name: bytes.Clone(c.Name[len(prefix):]), Value: numberIn(c.Value)}
+		listing.Entries[i] = op.Entry{Name: names.keep(c.Name[len(prefix):]), Value: numberIn(c.Value)}
 	}
 	if next != nil {
 		listing.Next = bytes.Clone(next[len(prefix):])

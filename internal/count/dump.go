@@ -8,6 +8,7 @@ import (
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/sketch"
 )
@@ -30,22 +31,23 @@ type dumper struct {
 }
 
 func (s *Step) dump(k *key, o *op.Op) *op.Error {
-	cursor := wary{rest: o.Field}
+	cursor := format.Reader{Rest: o.Field}
 	var entry []byte
 	if len(o.Field) > 0 {
-		if entry = cursor.text(); cursor.failed {
+		if entry = cursor.Text(); cursor.Failed() {
 			return op.Errorf(op.Invalid, "the cursor was not made by a dump")
 		}
 	}
 	d := dumper{Step: s, k: k}
 	if k.exists() {
-		d.dumpKey(entry, cursor.rest)
+		d.dumpKey(entry, cursor.Rest)
 	}
 	o.Listing = &op.Listing{Bytes: d.piece, Next: d.next}
 	return nil
 }
 
 func (s *Step) dumpKeys(o *op.Op) {
+	s.dependOnHolds()
 	headers, next := s.headerPage(o)
 	o.Listing = &op.Listing{Cells: make([]cell.Cell, 0, len(headers))}
 	// All keys and pieces share one buffer, of which those given out are never written again.
@@ -234,6 +236,7 @@ func (s *Step) keeps(rule *config.Rule, f *Fact) bool {
 
 // dumpMemories lists holds and request ids, whose cells lie side by side, for MemoryIn.
 func (s *Step) dumpMemories(o *op.Op) {
+	s.dependOnHolds()
 	from := []byte{byte(familyLapsing), byte(lapsingHold)}
 	if bytes.Compare(o.Field, from) > 0 {
 		from = o.Field

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -66,15 +67,15 @@ func digestOf(visitor []byte) []byte {
 
 // Append appends all of a fact but its Name, which an op carries as its Field.
 func (f *Fact) Append(dst []byte) []byte {
-	dst = append(dst, byte(f.Sort), bits(f.Imported))
+	dst = append(dst, byte(f.Sort), format.Bits(f.Imported))
 	for _, n := range [...]int64{f.When, f.Value, f.Baseline} {
 		dst = binary.AppendVarint(dst, n)
 	}
 	return cell.AppendText(dst, f.Bytes)
 }
 
-func (w *wary) fact(name []byte) Fact {
-	return Fact{Name: name, Sort: FactSort(w.byte()), Imported: w.byte() != 0, When: w.varint(), Value: w.varint(), Baseline: w.varint(), Bytes: w.text()}
+func readFact(r *format.Reader, name []byte) Fact {
+	return Fact{Name: name, Sort: FactSort(r.Byte()), Imported: r.Byte() != 0, When: r.Varint(), Value: r.Varint(), Baseline: r.Varint(), Bytes: r.Text()}
 }
 
 // A Piece is some of one key's facts, as Dump gives them. It is empty if there is no such key.
@@ -99,17 +100,17 @@ func (h Head) append(dst []byte) []byte {
 	return binary.AppendVarint(binary.AppendVarint(append(dst, byte(h.Kind)), h.ExpiresAt), h.HeldAt)
 }
 
-func (w *wary) head() Head { return Head{op.Kind(w.byte()), w.varint(), w.varint()} }
+func readHead(r *format.Reader) Head { return Head{op.Kind(r.Byte()), r.Varint(), r.Varint()} }
 
 // Head returns the piece's head.
-func (p Piece) Head() Head { return (&wary{rest: p}).head() }
+func (p Piece) Head() Head { return readHead(&format.Reader{Rest: p}) }
 
 // Facts yields the piece's facts, which point into it.
 func (p Piece) Facts() iter.Seq[Fact] {
 	return func(yield func(Fact) bool) {
-		w := wary{rest: p}
-		for w.head(); len(w.rest) > 0; {
-			if !yield(w.fact(w.text())) {
+		r := format.Reader{Rest: p}
+		for readHead(&r); len(r.Rest) > 0; {
+			if !yield(readFact(&r, r.Text())) {
 				return
 			}
 		}
@@ -136,7 +137,7 @@ type DumpedChange struct {
 
 // Encode returns the Bytes of a HoldFact.
 func (h *DumpedHold) Encode() []byte {
-	return h.append(nil, func(c *DumpedChange) uint64 { return uint64(bits(c.Open)) })
+	return h.append(nil, func(c *DumpedChange) uint64 { return uint64(format.Bits(c.Open)) })
 }
 
 // append writes a hold as its cell has it, after the deadline.
@@ -155,65 +156,15 @@ func (h *DumpedHold) append(dst []byte, incarnationOf func(*DumpedChange) uint64
 
 // DecodeHold reads the Bytes of a HoldFact, and keeps pointing into them.
 func DecodeHold(text []byte) (h DumpedHold, ok bool) {
-	w := wary{rest: text}
-	if h.Fingerprint, h.State = w.uint64(), op.HoldState(w.byte()); len(w.rest) > 0 {
-		h.ExpiresAt = w.varint()
+	r := format.Reader{Rest: text}
+	if h.Fingerprint, h.State = r.Uint64(), op.HoldState(r.Byte()); len(r.Rest) > 0 {
+		h.ExpiresAt = r.Varint()
 	}
-	for len(w.rest) > 0 && len(h.Changes) < op.MaxRequestOps {
-		c := DumpedChange{Change: op.Change{Key: w.text(), Kind: op.Kind(w.byte()), Field: w.text(), Delta: w.varint()}}
-		incarnation := w.uvarint()
-		c.Open, c.Value = h.State == op.Held && incarnation != 0 && incarnation != noIncarnation, w.varint()
+	for len(r.Rest) > 0 && len(h.Changes) < op.MaxRequestOps {
+		c := DumpedChange{Change: op.Change{Key: r.Text(), Kind: op.Kind(r.Byte()), Field: r.Text(), Delta: r.Varint()}}
+		incarnation := r.Uvarint()
+		c.Open, c.Value = h.State == op.Held && incarnation != 0 && incarnation != noIncarnation, r.Varint()
 		h.Changes = append(h.Changes, c)
 	}
-	return h, w.ended()
+	return h, r.Ended()
 }
-
-// A wary reader takes apart bytes that came from outside. Past a fault it gives zeros.
-type wary struct {
-	rest   []byte
-	failed bool
-}
-
-// ended reports whether all has been read, without a fault.
-func (w *wary) ended() bool { return !w.failed && len(w.rest) == 0 }
-
-func (w *wary) take(length uint64) []byte {
-	if length > uint64(len(w.rest)) {
-		*w = wary{failed: true}
-		return nil
-	}
-	taken := w.rest[:length:length]
-	w.rest = w.rest[length:]
-	return taken
-}
-
-func (w *wary) byte() byte {
-	if b := w.take(1); !w.failed {
-		return b[0]
-	}
-	return 0
-}
-
-func (w *wary) uint64() uint64 {
-	if b := w.take(8); !w.failed {
-		return binary.LittleEndian.Uint64(b)
-	}
-	return 0
-}
-
-func (w *wary) uvarint() uint64 {
-	n, width := binary.Uvarint(w.rest)
-	if width <= 0 {
-		*w = wary{failed: true}
-		return 0
-	}
-	w.rest = w.rest[width:]
-	return n
-}
-
-func (w *wary) varint() int64 {
-	zigzag := w.uvarint()
-	return int64(zigzag>>1) ^ -int64(zigzag&1)
-}
-
-func (w *wary) text() []byte { return w.take(w.uvarint()) }

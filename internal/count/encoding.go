@@ -2,7 +2,8 @@ package count
 
 import "encoding/binary"
 
-// A reader takes apart a value that the step wrote.
+// A reader takes apart a value that the step wrote. It checks nothing, which
+// makes it small enough to inline; bytes from outside take a format.Reader.
 type reader []byte
 
 func (r *reader) byte() byte {
@@ -17,16 +18,20 @@ func (r *reader) uint64() uint64 {
 	return n
 }
 
-func (r *reader) uvarint() uint64 {
-	n, width := binary.Uvarint(*r)
-	*r = (*r)[width:]
+// uvarint gives 0 if nothing is left.
+func (r *reader) uvarint() (n uint64) {
+	for i, b := range *r {
+		if n |= uint64(b&0x7f) << (7 * i & 63); b < 0x80 {
+			*r = (*r)[i+1:]
+			break
+		}
+	}
 	return n
 }
 
 func (r *reader) varint() int64 {
-	n, width := binary.Varint(*r)
-	*r = (*r)[width:]
-	return n
+	zigzag := r.uvarint()
+	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
 func (r *reader) text() []byte {
@@ -36,19 +41,21 @@ func (r *reader) text() []byte {
 	return text
 }
 
-// bits packs switches into a byte, the first in the low bit.
-func bits(switches ...bool) (packed byte) {
-	for i, on := range switches {
-		if on {
-			packed |= 1 << i
-		}
-	}
-	return packed
-}
-
-// unpack is the reverse of bits.
-func unpack(packed byte, switches ...*bool) {
+// bits is the reverse of format.Bits.
+func (r *reader) bits(switches ...*bool) {
+	packed := r.byte()
 	for i, on := range switches {
 		*on = packed>>i&1 != 0
 	}
+}
+
+// A keeper copies many short texts for a result, in few allocations.
+type keeper []byte
+
+func (k *keeper) keep(text []byte) []byte {
+	if len(text) >= cap(*k)-len(*k) {
+		*k = make(keeper, 0, len(text)+min(max(2*cap(*k), 256), 64<<10))
+	}
+	*k = append(*k, text...)
+	return (*k)[len(*k)-len(text) : len(*k) : len(*k)]
 }

@@ -42,6 +42,7 @@ func (s *Step) setExpiry(k *key, at int64) {
 	}
 	if k.sweepAt == 0 && at > s.now {
 		k.sweepAt = at
+		s.noteExpiring(k)
 		s.cells.Put(s.choreName(at, choreExpire, k.text()), present)
 	}
 }

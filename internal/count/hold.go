@@ -50,17 +50,6 @@ func (s *Step) holdName(id []byte) []byte {
 	return s.name
 }
 
-// openHoldName builds, in s.name, the name that files an open hold by its expiry.
-func (s *Step) openHoldName(expiresAt int64, id []byte) []byte {
-	s.name = binary.BigEndian.AppendUint64(append(s.name[:0], byte(familyOpenHold)), uint64(expiresAt))
-	s.name = append(s.name, id...)
-	return s.name
-}
-
-func readOpenHoldName(name []byte) (expiresAt int64, id []byte) {
-	return int64(binary.BigEndian.Uint64(name[1:])), name[9:]
-}
-
 func (s *Step) readHold(id []byte) hold {
 	r := reader(s.cells.Get(s.holdName(id)))
 	if len(r) == 0 {
@@ -75,9 +64,18 @@ func (s *Step) readHold(id []byte) hold {
 	return hold{}
 }
 
+// askedHold is readHold for an op that names the hold.
+func (s *Step) askedHold(id []byte) hold {
+	h := s.readHold(id)
+	if h.state == op.Held && h.expiresAt() <= s.now {
+		s.dependOnHolds()
+	}
+	return h
+}
+
 func (s *Step) hold(request []op.Op) (refused refusal, repeat bool) {
 	head, changes := &request[0], request[1:]
-	h, fingerprint := s.readHold(head.ID), s.fingerprint(request)
+	h, fingerprint := s.askedHold(head.ID), s.fingerprint(request)
 	switch {
 	case h.state == 0 && len(h.body) == 0:
 		return s.openHold(head, changes, fingerprint), false
@@ -111,17 +109,14 @@ func (s *Step) openHold(head *op.Op, changes []op.Op, fingerprint uint64) refusa
 		s.record = binary.AppendVarint(binary.AppendUvarint(s.record, incarnation), o.Value)
 	}
 	s.cells.Put(s.holdName(head.ID), s.record)
-	s.cells.Put(s.openHoldName(expiresAt, head.ID), present)
-	if due := s.number(holdsDueName); due == 0 || expiresAt < due {
-		s.putNumber(s.metaName(holdsDueName), expiresAt)
-	}
+	s.fileOpenHold(expiresAt, head.ID)
 	head.State, head.Changed = op.Held, true
 	return refusal{}
 }
 
 // endHold confirms or cancels a hold.
 func (s *Step) endHold(o *op.Op, wanted op.HoldState) *op.Error {
-	switch h := s.readHold(o.ID); {
+	switch h := s.askedHold(o.ID); {
 	case h.state == op.Held:
 		s.end(o.ID, h, wanted)
 		o.Changed = true
@@ -129,7 +124,7 @@ func (s *Step) endHold(o *op.Op, wanted op.HoldState) *op.Error {
 		return unknownHold(o.ID)
 	case h.state == 0:
 		// The hold may be on its way, and must fail when it arrives.
-		s.putEnded(o.ID, hold{state: op.Cancelled})
+		s.putEnded(o.ID, hold{state: op.Cancelled}, s.now)
 	case h.state == op.Expired && wanted == op.Cancelled:
 		wanted = op.Expired // undone, as was asked
 	case h.state != wanted:
@@ -148,11 +143,11 @@ func (s *Step) end(id []byte, h hold, state op.HoldState) {
 	}
 	s.cells.Put(s.openHoldName(h.expiresAt(), id), nil)
 	h.state = state
-	s.putEnded(id, h)
+	s.putEnded(id, h, endedAt)
 }
 
-func (s *Step) putEnded(id []byte, h hold) {
-	s.record = append(s.startMemory(s.now+holdMemory.Milliseconds(), h.fingerprint, byte(h.state)), h.body...)
+func (s *Step) putEnded(id []byte, h hold, endedAt int64) {
+	s.record = append(s.startMemory(endedAt+holdMemory.Milliseconds(), h.fingerprint, byte(h.state)), h.body...)
 	s.cells.Put(s.holdName(id), s.record)
 }
 
@@ -163,37 +158,6 @@ func endedAs(id []byte, state op.HoldState) *op.Error {
 	err.State = state
 	return err
 }
-
-// CatchUp expires some of the holds that are due, as a unit of its own, and
-// reports whether it is to be called again. It comes before any op at that
-// time, so none can see a hold past its expiry, and a confirm that races the
-// expiry has one winner.
-func (s *Step) CatchUp(now int64) (again bool) {
-	due := s.number(holdsDueName)
-	if due == 0 || due > now {
-		return false
-	}
-	s.now = now
-	from, ended := bytes.Clone(s.openHoldName(due, nil)), 0
-	due = 0
-	s.each(from, []byte{byte(familyOpenHold) + 1}, catchUpHolds/8, func(c cell.Cell) bool {
-		expiresAt, id := readOpenHoldName(c.Name)
-		if expiresAt > now || ended == catchUpHolds {
-			due = expiresAt
-			return false
-		}
-		if h := s.readHold(id); h.state == op.Held {
-			s.end(id, h, op.Expired)
-		}
-		ended++
-		return true
-	})
-	s.putNumber(s.metaName(holdsDueName), due)
-	return true
-}
-
-// catchUpHolds is the most holds that expire in one unit.
-const catchUpHolds = 256
 
 func (s *Step) recordOf(id []byte, h hold) op.HoldRecord {
 	record := op.HoldRecord{ID: bytes.Clone(id), State: h.state}
@@ -208,7 +172,7 @@ func (s *Step) recordOf(id []byte, h hold) op.HoldRecord {
 }
 
 func (s *Step) getHold(o *op.Op) *op.Error {
-	h := s.readHold(o.ID)
+	h := s.askedHold(o.ID)
 	if h.state == 0 {
 		return unknownHold(o.ID)
 	}
@@ -217,6 +181,7 @@ func (s *Step) getHold(o *op.Op) *op.Error {
 }
 
 func (s *Step) openHolds(o *op.Op) {
+	s.dependOnHolds()
 	listing, changes := &op.Listing{}, 0
 	from := append([]byte{byte(familyOpenHold)}, o.Field...)
 	s.each(from, []byte{byte(familyOpenHold) + 1}, int(o.Amount)+1, func(c cell.Cell) bool {

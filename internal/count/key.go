@@ -177,10 +177,11 @@ func (s *Step) headerPage(o *op.Op) (headers []cell.Cell, next []byte) {
 func (s *Step) scan(o *op.Op) {
 	headers, next := s.headerPage(o)
 	o.Listing = &op.Listing{Entries: make([]op.Entry, 0, len(headers))}
+	var names keeper
 	for _, c := range headers {
 		var h header
 		if h.decode(c.Value); !h.expired(s.now) {
-			o.Listing.Entries = append(o.Listing.Entries, op.Entry{Name: bytes.Clone(c.Name[1:]), Holds: h.kind})
+			o.Listing.Entries = append(o.Listing.Entries, op.Entry{Name: names.keep(c.Name[1:]), Holds: h.kind})
 		}
 	}
 	if next != nil {

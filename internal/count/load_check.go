@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/sketch"
 )
@@ -19,10 +20,10 @@ const (
 // FactOf returns the fact that a Load or a LoadMemory carries. It refuses any
 // that, once stored, the step could not read as one of its own.
 func FactOf(o *op.Op) (Fact, *op.Error) {
-	w := wary{rest: o.Visitor}
-	f := w.fact(o.Field)
+	r := format.Reader{Rest: o.Visitor}
+	f := readFact(&r, o.Field)
 	switch {
-	case !w.ended() || o.Kind > op.Sketch:
+	case !r.Ended() || o.Kind > op.Sketch:
 		return f, op.Errorf(op.Invalid, "the row is damaged")
 	case !f.suits(o):
 		return f, op.Errorf(op.Invalid, "a key of the kind %s cannot hold what the row has", o.Kind)
@@ -95,21 +96,21 @@ func (f *Fact) isWellFormed(o *op.Op) bool {
 
 // isReply follows what remember and rememberRefusal write.
 func isReply(memory []byte) bool {
-	w := wary{rest: memory}
-	w.uint64()
-	switch w.byte() {
+	r := format.Reader{Rest: memory}
+	r.Uint64()
+	switch r.Byte() {
 	case memoryOfResults:
-		for len(w.rest) > 0 {
-			_, _, _ = w.byte(), w.varint(), w.varint()
+		for len(r.Rest) > 0 {
+			_, _, _ = r.Byte(), r.Varint(), r.Varint()
 		}
-		return w.ended()
+		return r.Ended()
 	case memoryOfRefusal:
-		if w.uvarint(); w.byte()&1 != 0 {
-			_, _, _, _ = w.varint(), w.varint(), w.varint(), w.varint()
-			return w.ended()
+		if r.Uvarint(); r.Byte()&1 != 0 {
+			_, _, _, _ = r.Varint(), r.Varint(), r.Varint(), r.Varint()
+			return r.Ended()
 		}
-		holds, reason, _ := op.Kind(w.byte()), op.Reason(w.text()), w.text()
-		return w.ended() && holds <= op.Sketch && slices.Contains(rememberedReasons, reason)
+		holds, reason, _ := op.Kind(r.Byte()), op.Reason(r.Text()), r.Text()
+		return r.Ended() && holds <= op.Sketch && slices.Contains(rememberedReasons, reason)
 	}
 	return false
 }

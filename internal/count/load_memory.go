@@ -17,6 +17,7 @@ func (s *Step) loadMemory(o *op.Op) *op.Error {
 	} else if s.refusal != nil {
 		return s.refusal
 	}
+	s.dependOnHolds()
 	f, err := FactOf(o)
 	switch {
 	case err != nil:
@@ -66,10 +67,7 @@ func (s *Step) loadHold(o *op.Op, f *Fact) (err *op.Error) {
 	}
 	s.cells.Put(s.holdName(f.Name), record)
 	if h.State == op.Held {
-		s.cells.Put(s.openHoldName(h.ExpiresAt, f.Name), present)
-		if due := s.number(holdsDueName); due == 0 || h.ExpiresAt < due {
-			s.putNumber(s.metaName(holdsDueName), h.ExpiresAt)
-		}
+		s.fileOpenHold(h.ExpiresAt, f.Name)
 	}
 	o.Changed = true
 	return nil

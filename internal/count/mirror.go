@@ -105,6 +105,7 @@ func (s *Step) runMirror(o *op.Op) *op.Error {
 	if !source.Covers(o.Key) {
 		return op.Errorf(op.Invalid, "%q is not a key of the mirror %q", o.Key, source.Name)
 	}
+	s.dependOnHolds()
 	switch o.Code {
 	case op.Repost:
 		if s.postTo(source, o.Key); o.Flags.Has(op.Lower) {
@@ -198,6 +199,7 @@ func (s *Step) outbox(o *op.Op) *op.Error {
 	if err != nil {
 		return err
 	}
+	s.dependOnHolds()
 	l := laneAll
 	if o.Code == op.UrgentOutbox {
 		l = laneUrgent

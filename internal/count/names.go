@@ -66,8 +66,10 @@ const (
 	adoptedName     = string(familyMeta) + "rules"
 	// adoptionsName counts the changes of the rules.
 	adoptionsName = string(familyMeta) + "adoptions"
-	// holdsDueName is a time before which no open hold expires.
+	// holdsDueName is an expiry, and perhaps an id, before which no open hold is filed.
 	holdsDueName = string(familyMeta) + "holds"
+	// expiringPrefix is followed by a ranked prefix under which some key has ever had an expiry.
+	expiringPrefix = string(familyMeta) + "expiring:"
 	// ruleKeysPrefix is followed by a rule's prefix.
 	ruleKeysPrefix = string(familyMeta) + "keys:"
 )

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -17,7 +18,7 @@ import (
 // appendBoard appends what the names of a board's ranks start with.
 func appendBoard(dst []byte, prefix string, at spot, date config.Date) []byte {
 	dst = append(binary.AppendUvarint(append(dst, byte(familyRank)), uint64(len(prefix))), prefix...)
-	if dst = append(dst, bits(at.isField())); at.isField() {
+	if dst = append(dst, format.Bits(at.isField())); at.isField() {
 		dst = cell.AppendText(dst, at.name)
 	}
 	return binary.BigEndian.AppendUint32(dst, uint32(date))
@@ -25,6 +26,12 @@ func appendBoard(dst []byte, prefix string, at spot, date config.Date) []byte {
 
 // descending maps numbers to words that sort the other way round. It is its own inverse.
 func descending(n int64) int64 { return n ^ math.MaxInt64 }
+
+// readRank returns the value in a rank's name, and its key without the board's prefix.
+func readRank(board, name []byte) (value int64, rest []byte) {
+	name = name[len(board):]
+	return descending(int64(binary.BigEndian.Uint64(name))), name[8:]
+}
 
 // putRank writes, or with an empty cell deletes, an owner's rank on each of its boards.
 func (s *Step) putRank(rule *config.Rule, of owner, date config.Date, value int64, cell []byte) {
@@ -46,6 +53,26 @@ func (s *Step) moveRank(rule *config.Rule, of owner, date config.Date, c change)
 	if c.after != 0 || date == allTime {
 		s.putRank(rule, of, date, c.after, present)
 	}
+}
+
+// noteExpiring says that the ranks of a key may outlast it.
+func (s *Step) noteExpiring(k *key) {
+	for _, prefix := range k.rule.Rankings {
+		if name := s.expiringName(prefix); len(s.cells.Get(name)) == 0 {
+			s.cells.Put(name, present)
+		}
+	}
+}
+
+func (s *Step) expiringName(prefix string) []byte {
+	s.name = append(s.metaName(expiringPrefix), prefix...)
+	return s.name
+}
+
+// mayBeStale reports whether a board's ranks have to be checked. A counter's or
+// a set's for all time goes with its header, so only an expiry can leave it behind.
+func (s *Step) mayBeStale(prefix string, at spot, date config.Date) bool {
+	return at.isField() || date != allTime || len(s.cells.Get(s.expiringName(prefix))) > 0
 }
 
 // ranked returns the value with which a spot of a key belongs on a board, if it does.
@@ -93,6 +120,9 @@ func (s *Step) rankKey(k *key) {
 		s.eachDated(s.subject(k, at), childDay, 0, math.MaxUint32, func(date uint32, total []byte) {
 			s.putRank(k.rule, of, config.Date(date), numberIn(total), present)
 		})
+	}
+	if k.expiresAt != 0 {
+		s.noteExpiring(k)
 	}
 	switch {
 	case len(k.rule.Rankings) == 0 || k.kind == op.Sketch:

@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -114,7 +115,7 @@ func (s *Step) recall(request []op.Op) (refused refusal, repeat bool) {
 		}
 		o := &request[i]
 		o.Result = op.Result{}
-		unpack(memory.byte(), &o.Found, &o.Changed)
+		memory.bits(&o.Found, &o.Changed)
 		o.Value = memory.varint()
 		o.Prior = o.Value - memory.varint()
 	}
@@ -132,7 +133,7 @@ func (s *Step) remember(request []op.Op) {
 	memory := s.startMemory(s.forgetAt(&request[0]), s.fingerprint(request), memoryOfResults)
 	for i := range request {
 		o := &request[i]
-		memory = binary.AppendVarint(binary.AppendVarint(append(memory, bits(o.Found, o.Changed)), o.Value), o.Value-o.Prior)
+		memory = binary.AppendVarint(binary.AppendVarint(append(memory, format.Bits(o.Found, o.Changed)), o.Value), o.Value-o.Prior)
 	}
 	s.record = memory
 	s.cells.Put(s.memoryName(&request[0]), memory)
@@ -147,7 +148,7 @@ func (s *Step) rememberRefusal(request []op.Op, refused refusal) {
 	memory := s.startMemory(s.forgetAt(&request[0]), s.fingerprint(request), memoryOfRefusal)
 	memory = binary.AppendUvarint(memory, uint64(refused.index))
 	if b := err.Breach; b != nil {
-		memory = append(memory, bits(true, b.IsMax))
+		memory = append(memory, format.Bits(true, b.IsMax))
 		for _, n := range [...]int64{b.Bound, b.Value, b.Wanted, b.Reserved} {
 			memory = binary.AppendVarint(memory, n)
 		}
@@ -161,7 +162,7 @@ func (s *Step) rememberRefusal(request []op.Op, refused refusal) {
 func (r *reader) refusal(request []op.Op) refusal {
 	index := int(min(r.uvarint(), uint64(len(request)-1)))
 	var isBreach, isMax bool
-	if unpack(r.byte(), &isBreach, &isMax); isBreach {
+	if r.bits(&isBreach, &isMax); isBreach {
 		b := op.Breach{IsMax: isMax, Bound: r.varint(), Value: r.varint(), Wanted: r.varint(), Reserved: r.varint()}
 		return refusal{index, breachBy(&request[index], b)}
 	}

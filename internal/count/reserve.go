@@ -40,6 +40,9 @@ func (s *Step) reserve(o *op.Op, expiresAt int64) (incarnation uint64, err *op.E
 		return 0, s.refusal
 	}
 	k, at := s.open(o.Key, o.Rule, true), spotOf(o)
+	if k.holds > 0 {
+		s.dependOnHolds()
+	}
 	if err := k.expect(o.Kind); err != nil {
 		return 0, err
 	}

@@ -43,6 +43,8 @@ type Step struct {
 	listed  int64     // entries that the unit has listed
 	// metExpired says that the unit has taken a key to be absent because of the time.
 	metExpired bool
+	// metOverdue says that the unit dependsOnHolds, and that some may be overdue.
+	dependsOnHolds, metOverdue bool
 
 	// gathered is the sketches of a run of Gathers, and gatherErr its first refusal.
 	gathered  sketch.Union
@@ -60,11 +62,12 @@ func NewStep(cells Cells, rules *config.Config) *Step {
 }
 
 // Apply runs one unit of ops, which have passed their Check and have their
-// Rule, at a time that never falls from one call to the next. CatchUp must
-// have been run for that time. If full is not nil, it is the answer to every
+// Rule, at a time that never falls from one call to the next. The outcome
+// stands unless it MetOverdue. If full is not nil, it is the answer to every
 // write that could need more room.
 func (s *Step) Apply(unit []op.Op, now int64, full *op.Error) {
-	s.now, s.refusal, s.listed, s.metExpired = now, full, 0, false
+	s.now, s.refusal, s.listed = now, full, 0
+	s.metExpired, s.dependsOnHolds, s.metOverdue = false, false, false
 	for start := 0; start < len(unit); {
 		request := unit[start : start+1+unit[start].Heads()]
 		refused, repeat := s.request(request)
@@ -140,6 +143,9 @@ func (s *Step) run(o *op.Op) *op.Error {
 		return op.Errorf(op.Invalid, "at is more than %.0f hours in the future", maxAhead.Hours())
 	}
 	k := s.open(o.Key, o.Rule, o.Code.IsWrite())
+	if k.holds > 0 {
+		s.dependOnHolds()
+	}
 	if o.Code == op.Baseline || o.Code == op.TryBaseline || o.Code == op.Load || o.Code == op.TryLoad {
 		return s.runImport(k, o)
 	}

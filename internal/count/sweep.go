@@ -79,6 +79,10 @@ func (s *Step) sweepBudget(cursor []byte) int {
 }
 
 func (s *Step) sweep(o *op.Op) {
+	if s.CatchUp(s.now) && s.Overdue(s.now) {
+		o.Changed, o.Found, o.Listing = true, true, &op.Listing{Next: bytes.Clone(o.Field)}
+		return
+	}
 	// The read runs on to a whole second. One that ended at the present would be
 	// out of date whenever the store answered, and be asked for again without end.
 	to := bytes.Clone(s.choreName(s.now+1, 0, nil))

@@ -17,8 +17,9 @@ func (s *Step) top(o *op.Op) *op.Error {
 	if !rule.Top || rule.Prefix != string(o.Key) {
 		return notKept(fmt.Sprintf("no top list is kept for the prefix %q", o.Key), o.Key, rule, "top")
 	}
+	s.dependOnHolds()
 	if o.From == 0 {
-		o.Listing = &op.Listing{Entries: s.topOfBoard(rule, spotOf(o), int(o.Amount))}
+		o.Listing = &op.Listing{Entries: s.topOfBoard(rule, spotOf(o), allTime, int(o.Amount))}
 		return s.countListed(o, o.Amount)
 	}
 	// The list is whole only for the days that all the rules under the prefix keep.
@@ -32,23 +33,21 @@ func (s *Step) top(o *op.Op) *op.Error {
 	if err != nil {
 		return err
 	}
-	o.Listing = &op.Listing{Entries: s.topOfDays(rule, spotOf(o), from, min(to, s.lastDate()), int(o.Amount))}
+	if from == to {
+		o.Listing = &op.Listing{Entries: s.topOfBoard(rule, spotOf(o), from, int(o.Amount))}
+	} else {
+		o.Listing = &op.Listing{Entries: s.topOfDays(rule, spotOf(o), from, min(to, s.lastDate()), int(o.Amount))}
+	}
 	return s.countListed(o, o.Amount)
 }
 
-// readRank returns the value in a rank's name, and appends its key to dst.
-func readRank(dst []byte, prefix string, board, name []byte) (key []byte, value int64) {
-	name = name[len(board):]
-	return append(append(dst, prefix...), name[8:]...), descending(int64(binary.BigEndian.Uint64(name)))
-}
-
-// topOfBoard returns the first true ranks of the board for all time.
-func (s *Step) topOfBoard(rule *config.Rule, at spot, limit int) []op.Entry {
-	s.name = appendBoard(binary.AppendUvarint(append(s.name[:0], byte(memoTop)), uint64(limit)), rule.Prefix, at, allTime)
+// topOfBoard returns the first true ranks of the board for one date, or for all time.
+func (s *Step) topOfBoard(rule *config.Rule, at spot, date config.Date, limit int) []op.Entry {
+	s.name = appendBoard(binary.AppendUvarint(append(s.name[:0], byte(memoTop)), uint64(limit)), rule.Prefix, at, date)
 	leaders, ok := s.memos().Recall(s.name)
 	if !ok {
 		var until int64
-		leaders, until = s.findLeaders(rule, at, limit)
+		leaders, until = s.findLeaders(rule, at, date, limit)
 		s.memos().Remember(leaders, until)
 	}
 	entries := make([]op.Entry, 0, min(limit, len(leaders)/8))
@@ -59,71 +58,23 @@ func (s *Step) topOfBoard(rule *config.Rule, at spot, limit int) []op.Entry {
 }
 
 // findLeaders packs those ranks' keys and values, and says when the first of them expires.
-func (s *Step) findLeaders(rule *config.Rule, at spot, limit int) (leaders []byte, until int64) {
-	board := appendBoard(nil, rule.Prefix, at, allTime)
+func (s *Step) findLeaders(rule *config.Rule, at spot, date config.Date, limit int) (leaders []byte, until int64) {
+	board := appendBoard(nil, rule.Prefix, at, date)
 	leaders, until = make([]byte, 0, 24*min(limit, 128)), forever
+	mayBeStale := s.mayBeStale(rule.Prefix, at, date)
 	var text []byte
 	s.each(board, cell.PrefixEnd(board), limit, func(c cell.Cell) bool {
-		var value int64
-		text, value = readRank(text[:0], rule.Prefix, board, c.Name)
-		k := s.open(text, rule, false)
-		if now, belongs := s.ranked(k, at, allTime); belongs && now == value {
-			leaders = binary.LittleEndian.AppendUint64(cell.AppendText(leaders, text), uint64(value))
+		value, rest := readRank(board, c.Name)
+		if text = append(append(text[:0], rule.Prefix...), rest...); mayBeStale {
+			k := s.open(text, rule, false)
+			if now, belongs := s.ranked(k, at, date); !belongs || now != value {
+				return true
+			}
 			until = min(until, cmp.Or(k.expiresAt, forever))
-			limit--
 		}
+		leaders = binary.LittleEndian.AppendUint64(cell.AppendText(leaders, text), uint64(value))
+		limit--
 		return limit > 0
 	})
 	return leaders, until
-}
-
-// topOfDays ranks sums over days by Fagin's threshold algorithm. It reads down
-// each day's board and sums the keys that it meets, until enough of them reach
-// the most that a key further down on every board could have.
-func (s *Step) topOfDays(rule *config.Rule, at spot, from, to config.Date, limit int) (entries []op.Entry) {
-	var boards [][]byte
-	for date := from; date <= to; date++ {
-		boards = append(boards, appendBoard(nil, rule.Prefix, at, date))
-	}
-	cursors := slices.Clone(boards)
-	met := map[string]bool{}
-	for depth := limit; ; depth *= 2 {
-		threshold, more := int64(0), false
-		for i, board := range boards {
-			if cursors[i] == nil {
-				continue
-			}
-			var ranks []cell.Cell
-			// Each pass starts at the top again. The place where the last one ended moves
-			// with every write, so the store's answer for it would never be the one needed.
-			ranks, cursors[i] = s.cells.Range(board, cell.PrefixEnd(board), depth)
-			for _, c := range ranks {
-				if text, _ := readRank(nil, rule.Prefix, board, c.Name); !met[string(text)] {
-					met[string(text)] = true
-					if total := s.sumOfDays(s.subject(s.open(text, rule, false), at), from, to); total != 0 {
-						entries = append(entries, op.Entry{Name: text, Value: total})
-					}
-				}
-			}
-			if cursors[i] != nil {
-				_, next := readRank(nil, rule.Prefix, board, cursors[i])
-				threshold, _ = sum(threshold, max(next, 0)) // a key may be absent from the board
-				more = true
-			}
-		}
-		slices.SortFunc(entries, func(a, b op.Entry) int {
-			return cmp.Or(cmp.Compare(b.Value, a.Value), bytes.Compare(a.Name, b.Name))
-		})
-		entries = entries[:min(limit, len(entries))]
-		if !more || s.cells.Missing() || len(entries) == limit && entries[limit-1].Value >= threshold {
-			return entries
-		}
-	}
-}
-
-func (s *Step) sumOfDays(subject uint64, from, to config.Date) (total int64) {
-	for date := from; date <= to; date++ {
-		total, _ = sum(total, s.dayTotal(subject, date))
-	}
-	return total
 }

@@ -116,7 +116,7 @@ func (m *Model) end(id string, state op.HoldState, at int64) {
 			m.keys[string(o.Key)] = m.noted(&o, key.with(&o, prior+delta), delta)
 		}
 	}
-	h.state, h.lapsesAt = state, m.now+30*day
+	h.state, h.lapsesAt = state, at+30*day
 	m.holds[id] = h
 }
 
