@@ -120,19 +120,28 @@ func connect(ctx context.Context, options Options) (_ *engine, err error) {
 	return e, nil
 }
 
-// complete fills in the defaults, and refuses what makes no sense.
-func (o *Options) complete() (err error) {
+// CheckServers names the addresses that are missing.
+func (o *Options) CheckServers() error {
 	var missing []string
 	for _, part := range []struct{ name, address string }{{"kafka", o.Kafka}, {"redis", o.Redis}, {"sql", o.SQL}} {
 		if part.address == "" {
 			missing = append(missing, part.name)
 		}
 	}
+	if missing != nil {
+		return fmt.Errorf("a cluster needs the addresses kafka, redis and sql; missing: %s", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// complete fills in the defaults, and refuses what makes no sense.
+func (o *Options) complete() (err error) {
+	if err := o.CheckServers(); err != nil {
+		return err
+	}
 	o.Role, o.Partitions = cmp.Or(o.Role, RoleAll), cmp.Or(o.Partitions, DefaultPartitions)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	switch {
-	case missing != nil:
-		return fmt.Errorf("a cluster needs kafka, redis and sql, and has no address for %s", strings.Join(missing, " or "))
 	case !slices.Contains([]Role{RoleAll, RoleNode, RoleWorker}, o.Role):
 		return fmt.Errorf("the role is %q, but must be all, node or worker", o.Role)
 	case o.Partitions < 1:

@@ -10,7 +10,6 @@ import (
 	"github.com/reckon/reckon/internal/kafka"
 	"github.com/reckon/reckon/internal/redis"
 	"github.com/reckon/reckon/internal/store/sql"
-	"github.com/reckon/reckon/internal/upkeep"
 	"github.com/reckon/reckon/internal/wire"
 )
 
@@ -32,20 +31,11 @@ func (e *engine) join(ctx context.Context) error {
 	if used, err := e.topicIsUsed(ctx); err != nil {
 		return err
 	} else if !used {
-		if err := e.useTopic(ctx); err != nil {
+		if _, err := e.log.Append(ctx, 0, new(wire.Batch).Encode()); err != nil {
 			return fmt.Errorf("write to Kafka: %w", err)
 		}
 	}
 	return e.announce(ctx)
-}
-
-// useTopic allows for a new topic's leaders taking a moment to settle.
-func (e *engine) useTopic(ctx context.Context) error {
-	for {
-		if _, err := e.log.Append(ctx, 0, new(wire.Batch).Encode()); err == nil || !upkeep.Sleep(ctx, time.Second/4) {
-			return err
-		}
-	}
 }
 
 // identify ties the three servers together by the id of the cluster's first

@@ -25,7 +25,7 @@ func (e *engine) replaceLog(ctx context.Context) error {
 		return err
 	}
 	if !known {
-		return errors.New("the database belongs to no cluster")
+		return errNoCluster
 	}
 	if err := e.awaitAlone(ctx); err != nil {
 		return fmt.Errorf("stop every process of the cluster first: %w", err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/hex"
 	"slices"
 
 	"github.com/reckon/reckon/internal/cell"
@@ -25,6 +26,11 @@ func (e *engine) Instance(context.Context) (id string, partitions int, err error
 		return "", 0, refusal
 	}
 	return e.instance.ID, e.instance.Partitions, nil
+}
+
+// Epoch implements centre.Engine. Positions in one topic say nothing of another's.
+func (e *engine) Epoch(context.Context) (string, error) {
+	return hex.EncodeToString(e.instance.Topic[:]), nil
 }
 
 // Upstream implements centre.Engine.
@@ -53,34 +59,24 @@ func (e *engine) addPartitions(ctx context.Context, ops []op.Op) {
 	}
 }
 
-// mergeSurvey adds another space's answer. No key is in two spaces.
+// mergeSurvey adds another space's answer, whichever of a result's parts the op fills. No key is in two spaces.
 func mergeSurvey(o *op.Op, part op.Result) {
-	if o.Code == op.KeyCount {
-		o.Value += part.Value
+	if o.Value += part.Value; part.Listing == nil {
 		return
 	}
 	l, limit := o.Listing, int(max(o.Amount, 1))
-	if o.Code == op.DumpKeys || o.Code == op.DumpMemories {
-		page := cell.Page{Cells: l.Cells, Next: cell.Sooner(l.Next, part.Listing.Next)}.Under(part.Listing.Cells, limit)
-		l.Cells, l.Next = page.Cells, page.Next
-		return
-	}
-	if o.Code == op.Outbox || o.Code == op.UrgentOutbox {
-		// The page ends where the first space's does, and may be longer than asked for.
-		o.Value, l.Next = o.Value+part.Value, cell.Sooner(l.Next, part.Listing.Next)
-		l.Totals = slices.DeleteFunc(append(l.Totals, part.Listing.Totals...), func(t op.Total) bool {
-			return l.Next != nil && bytes.Compare(t.Key, l.Next) >= 0
-		})
-		return
-	}
+	// A page ends where the first space's does. One of totals may be longer than asked for.
+	page := cell.Page{Cells: l.Cells, Next: cell.Sooner(l.Next, part.Listing.Next)}.Under(part.Listing.Cells, limit)
+	l.Cells, l.Next = page.Cells, page.Next
 	l.Entries = append(l.Entries, part.Listing.Entries...)
 	slices.SortFunc(l.Entries, func(a, b op.Entry) int { return cmp.Or(cmp.Compare(b.Value, a.Value), bytes.Compare(a.Name, b.Name)) })
-	if o.Code == op.Scan {
-		// The page ends where the first space's does.
-		if l.Next = cell.Sooner(l.Next, part.Listing.Next); len(l.Entries) > limit {
+	if len(l.Entries) > limit {
+		if o.Code != op.Top { // which has no next page
 			l.Next = cell.Sooner(l.Next, l.Entries[limit].Name)
 		}
-		l.Entries = slices.DeleteFunc(l.Entries, func(e op.Entry) bool { return l.Next != nil && bytes.Compare(e.Name, l.Next) >= 0 })
+		l.Entries = l.Entries[:limit]
 	}
-	l.Entries = l.Entries[:min(limit, len(l.Entries))]
+	later := func(key []byte) bool { return l.Next != nil && bytes.Compare(key, l.Next) >= 0 }
+	l.Entries = slices.DeleteFunc(l.Entries, func(e op.Entry) bool { return later(e.Name) })
+	l.Totals = slices.DeleteFunc(append(l.Totals, part.Listing.Totals...), func(t op.Total) bool { return later(t.Key) })
 }

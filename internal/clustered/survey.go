@@ -10,17 +10,14 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/node"
-	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/redis"
 	"github.com/reckon/reckon/internal/store/sql"
-	"github.com/reckon/reckon/internal/wire"
 )
 
 const (
 	surveyInterval = 2 * time.Second
-	// Of each partition's writes that were set aside, so many are counted and so many shown.
-	countedSetAside = 1000
-	shownSetAside   = 20
+	// shownSetAside is how many of each partition's writes that were set aside a status shows.
+	shownSetAside = 20
 )
 
 // A survey is what the three servers say of the cluster. What one of them
@@ -64,6 +61,8 @@ func (e *engine) survey(ctx context.Context) {
 	ask(&s.SQL, e.askSQL)
 	asking.Wait()
 	for i := range s.Partitions {
+		// A live hash that its worker cannot reach stands still, and only the checkpoint shows that.
+		e.tiers.partitions[i].raiseTo(s.stored[i])
 		p := &s.Partitions[i]
 		p.Unstored = max(s.logged[i]-s.stored[i], 0)
 		p.Lag = min(max(s.logged[i]-s.published[i], 0), p.Unstored)
@@ -109,8 +108,7 @@ func (e *engine) askRedis(ctx context.Context, s *survey) error {
 }
 
 func (e *engine) askSQL(ctx context.Context, s *survey) error {
-	prefix := count.NoteName(wire.UnappliedPrefix())
-	query := cell.Query{Names: [][]byte{count.KeyCountName()}, Spans: []cell.Span{{From: prefix, To: cell.PrefixEnd(prefix), Limit: countedSetAside}}}
+	query := cell.Query{Names: [][]byte{count.KeyCountName()}, Spans: []cell.Span{setAsideSpan()}}
 	stored, keys, setAside := make([]int64, len(s.Partitions)), int64(0), []node.SetAside(nil)
 	for _, space := range e.spaces() {
 		head, found, err := e.db.Read(ctx, space, query)
@@ -123,8 +121,11 @@ func (e *engine) askSQL(ctx context.Context, s *survey) error {
 		notes, p := found.Pages[0].Cells, &s.Partitions[space]
 		stored[space], p.Checkpoint, p.SetAside = head.Position.Offset, head.WrittenAt.UTC(), int64(len(notes))
 		for _, note := range notes[:min(len(notes), shownSetAside)] {
-			u := wire.UnappliedIn(count.NoteIn(note.Value))
-			setAside = append(setAside, node.SetAside{Partition: int(space), Time: time.UnixMilli(u.Time).UTC(), Write: describe(u.Entry), Reason: u.Reason})
+			w, writes := readSetAside(int(space), note)
+			if w.Write = writes[0]; len(writes) > 1 {
+				w.Write += fmt.Sprintf(", and %d more", len(writes)-1)
+			}
+			setAside = append(setAside, w)
 		}
 	}
 	s.stored, s.keys, s.SetAside = stored, keys, setAside
@@ -138,24 +139,4 @@ func (e *engine) askSQL(ctx context.Context, s *survey) error {
 		s.SQL.Risks = risks
 	}
 	return err
-}
-
-// describe puts what was set aside in words. Any write but these waits for its result, and so is refused instead.
-func describe(entry []byte) string {
-	var o op.Op
-	if _, rest, err := wire.NextEntry(entry, &o); err != nil || len(rest) > 0 {
-		return fmt.Sprintf("a whole batch of %d bytes", len(entry))
-	}
-	target := fmt.Sprintf("%q", o.Key)
-	if o.Kind == op.Hash {
-		target = fmt.Sprintf("field %q of %q", o.Field, o.Key)
-	}
-	switch o.Code {
-	case op.Add:
-		return fmt.Sprintf("add %d to %s", o.Amount, target)
-	case op.View:
-		return "view " + target
-	default:
-		return "add a member to " + target
-	}
 }

@@ -43,8 +43,8 @@ type tiers struct {
 }
 
 type tierState struct {
-	// floor is where the log ended at the start, or when Redis was last lost.
-	// SQL may be seconds behind that, and is not read until it has caught up.
+	// floor is where the log ended at the start or when Redis was last lost, or a later
+	// checkpoint. A tier that is behind it is not read until it has caught up.
 	floor atomic.Int64
 	// raised says that floor has been moved up for the present loss.
 	raised atomic.Bool
@@ -52,6 +52,12 @@ type tierState struct {
 	raising   sync.Mutex
 	nextRaise time.Time
 	refilling atomic.Int32
+}
+
+func (s *tierState) raiseTo(offset int64) {
+	for floor := s.floor.Load(); floor < offset && !s.floor.CompareAndSwap(floor, offset); {
+		floor = s.floor.Load()
+	}
 }
 
 func newTiers(ctx context.Context, e *engine) (*tiers, error) {
@@ -134,7 +140,7 @@ func (t *tiers) raiseFloor(ctx context.Context, partition int) {
 	ctx, cancel := context.WithTimeout(ctx, cacheTimeout)
 	defer cancel()
 	if ends, err := t.log.Ends(ctx); err == nil {
-		state.floor.Store(max(state.floor.Load(), ends[partition]))
+		state.raiseTo(ends[partition])
 		state.raised.Store(true)
 	} else {
 		state.nextRaise = time.Now().Add(5 * time.Second)

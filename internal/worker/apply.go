@@ -39,6 +39,7 @@ func (t *tenure) apply(ctx context.Context, record kafka.Record) (err error) {
 		notes, err = []op.Op{received.SetAside(0, err, record.Value)}, nil
 	case batch.Sequence == 0:
 		notes, err = t.applyTick(ctx)
+		notes = append(notes, batch.Cleared()...)
 	default:
 		notes, err = t.receiver.Apply(t.run(ctx), &batch, received)
 	}
