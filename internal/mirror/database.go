@@ -3,10 +3,10 @@ package mirror
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +24,8 @@ const (
 	statementRows = 500
 	// A connection leaves the pool well before the server, to free a frozen process's locks, would end it.
 	poolIdle, serverIdle = 10 * time.Second, 30 * time.Second
+	// poolLife is how long a failover can leave the mirror on the old primary, whose refusals end no connection.
+	poolLife = 15 * time.Second
 )
 
 // A database is the one that holds a mirror's table, and beside that the mirror's own.
@@ -47,6 +49,7 @@ func openDatabase(m *config.Mirror, logger *slog.Logger) (*database, error) {
 	pool.SetMaxOpenConns(4)
 	pool.SetMaxIdleConns(4)
 	pool.SetConnMaxIdleTime(poolIdle)
+	pool.SetConnMaxLifetime(poolLife)
 	d := &database{session: session{mysqlDialect, pool}, pool: pool, config: m}
 	if d.mirror = int64(xxhash.Sum64String(m.Table+"\x00"+m.Column) >> 1); isPostgres {
 		d.dialect = postgresDialect
@@ -65,9 +68,23 @@ var ownTables = [][2]string{
 	{"reckon_mirror_messages", `mirror BIGINT, version BIGINT, sent_at BIGINT NOT NULL, ids {blob} NOT NULL, PRIMARY KEY (mirror, version)`},
 }
 
+// checkFit fails with ErrMisfit unless the server and the user's table will do.
+func (d *database) checkFit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	switch err := store.CheckVersion(ctx, d.pool); {
+	case errors.Is(err, store.ErrTooOld):
+		return fmt.Errorf("%w: %w", ErrMisfit, err)
+	case err != nil:
+		return fmt.Errorf("the database: %w", err)
+	}
+	_, err := d.inspect(ctx)
+	return err
+}
+
 // prepare checks the user's table, and makes those of ours that are missing.
 func (d *database) prepare(ctx context.Context) error {
-	if _, err := d.inspect(ctx); err != nil {
+	if err := d.checkFit(ctx); err != nil {
 		return err
 	}
 	if err := d.checkFormat(ctx); err != nil {
@@ -146,11 +163,7 @@ func (s session) bind(text string) string {
 	if s.dialect != postgresDialect {
 		return text
 	}
-	parts := strings.Split(text, "?")
-	for i := 1; i < len(parts); i++ {
-		parts[i] = "$" + strconv.Itoa(i) + parts[i]
-	}
-	return strings.Join(parts, "")
+	return store.Numbered(text)
 }
 
 func (s session) exec(ctx context.Context, text string, args ...any) (changed int64, err error) {

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -45,16 +44,6 @@ type dialect struct {
 func (d *dialect) quote(name string) string {
 	q := d.identifierQuote
 	return q + strings.ReplaceAll(name, q, q+q) + q
-}
-
-func repeat(item string, count int) string { return strings.Repeat(","+item, count)[1:] }
-
-func assignments(format string, columns []string) string {
-	each := make([]string, len(columns))
-	for i, column := range columns {
-		each[i] = fmt.Sprintf(format, column)
-	}
-	return strings.Join(each, ", ")
 }
 
 // hasCode reports whether a server has sent an error with one of MySQL's numbers, or a SQLSTATE that starts as one of the states.

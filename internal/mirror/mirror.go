@@ -89,7 +89,7 @@ func (set *Mirrors) add(ctx context.Context, c *config.Mirror) (err error) {
 	set.all = append(set.all, m)
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if _, m.failure = m.db.inspect(ctx); errors.Is(m.failure, ErrMisfit) {
+	if m.failure = m.db.checkFit(ctx); errors.Is(m.failure, ErrMisfit) {
 		return m.failure
 	} else if m.failure != nil {
 		m.logger.Warn("cannot check the mirror's table yet", "error", m.failure)

@@ -3,6 +3,8 @@ package mirror
 import (
 	"fmt"
 	"strings"
+
+	store "github.com/reckon/reckon/internal/store/sql"
 )
 
 // mysqlDialect serves MariaDB too.
@@ -27,23 +29,21 @@ var mysqlDialect = &dialect{
 		for i, id := range ids {
 			args[i] = []byte(id)
 		}
-		return "id IN (" + repeat("?", len(ids)) + ")", args
+		return "id IN (" + store.Repeat("?", len(ids)) + ")", args
 	},
 	idIn: mysqlIDIn,
 	idAfter: func(t *table, id string) (string, []any) {
 		literal, args := mysqlID(t, id, nil)
 		return t.id + " > " + literal, args
 	},
-	update: mysqlUpdate,
-	orUpdate: func(_ string, columns ...string) string {
-		return " ON DUPLICATE KEY UPDATE " + assignments("%s = VALUES(%[1]s)", columns)
-	},
+	update:   mysqlUpdate,
+	orUpdate: store.MySQLOrUpdate,
 	putRecords: func(mirror, version int64, totals []total) (string, []any) {
 		args := make([]any, 0, 2*len(totals))
 		for _, t := range totals {
 			args = append(args, []byte(t.ID), t.Value)
 		}
-		return "VALUES " + repeat(fmt.Sprintf("(%d,%d,?,?)", mirror, version), len(totals)), args
+		return "VALUES " + store.Repeat(fmt.Sprintf("(%d,%d,?,?)", mirror, version), len(totals)), args
 	},
 }
 

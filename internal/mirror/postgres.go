@@ -3,6 +3,8 @@ package mirror
 import (
 	"fmt"
 	"strings"
+
+	store "github.com/reckon/reckon/internal/store/sql"
 )
 
 var postgresDialect = &dialect{
@@ -10,7 +12,7 @@ var postgresDialect = &dialect{
 	types:           strings.NewReplacer("{id}", "bytea", "{blob}", "bytea"),
 	now:             "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint",
 	settings: fmt.Sprintf(`SET LOCAL lock_timeout = 1000; SET LOCAL idle_in_transaction_session_timeout = %d;
-		SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_seqscan = DEFAULT; SET LOCAL enable_bitmapscan = DEFAULT`,
+		SET LOCAL plan_cache_mode = force_custom_plan`,
 		serverIdle.Milliseconds()),
 	describe: `SELECT attname, format_type(COALESCE(NULLIF(typbasetype, 0), atttypid), -1), EXISTS (
 			SELECT FROM pg_index WHERE indrelid = attrelid AND indisunique AND indnkeyatts = 1 AND indkey[0] = attnum AND indpred IS NULL
@@ -32,9 +34,7 @@ var postgresDialect = &dialect{
 		return fmt.Sprintf("UPDATE %s SET %s = given.value FROM unnest(?::text[]::%s[], ?::bigint[]) AS given (id, value) WHERE %s = given.id",
 			t.name, t.column, t.idType, t.id), list(idsOf(totals), valuesOf(totals))
 	},
-	orUpdate: func(key string, columns ...string) string {
-		return " ON CONFLICT (" + key + ") DO UPDATE SET " + assignments("%s = excluded.%[1]s", columns)
-	},
+	orUpdate: store.PostgresOrUpdate,
 	putRecords: func(mirror, version int64, totals []total) (string, []any) {
 		return "SELECT ?, ?, * FROM unnest(?::bytea[], ?::bigint[])", list(mirror, version, asBytes(idsOf(totals)), valuesOf(totals))
 	},

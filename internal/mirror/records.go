@@ -3,6 +3,8 @@ package mirror
 import (
 	"context"
 	"fmt"
+
+	store "github.com/reckon/reckon/internal/store/sql"
 )
 
 // This file reads and writes what our tables say of each of the user's rows.
@@ -65,7 +67,7 @@ func (d *database) putProblems(ctx context.Context, s session, version int64, pr
 			args = append(args, d.mirror, version, []byte(p.id), string(p.reason), []byte(p.detail), p.inRow, p.keepBoth, p.keepRow)
 		}
 		_, err := s.exec(ctx, "INSERT INTO reckon_mirror_problems (mirror, version, "+problemColumns+") VALUES "+
-			repeat("(?,?,?,?,?,?,?,?)", len(problems))+s.orUpdate("mirror, id", "reason", "detail", "in_row", "keep_both", "keep_row")+
+			store.Repeat("(?,?,?,?,?,?,?,?)", len(problems))+s.orUpdate("mirror, id", "reason", "detail", "in_row", "keep_both", "keep_row")+
 			", version = GREATEST(reckon_mirror_problems.version, ?)", append(args, version)...)
 		return err
 	})

@@ -119,31 +119,55 @@ func (p *pass) settle(ctx context.Context) error {
 	}
 }
 
-func (p *pass) settlePage(ctx context.Context, page []judged) error {
-	ops := make([]op.Op, len(page))
+// settleKeys gives the keys what their verdicts say, and returns the rows' counts for those that took it.
+func (p *pass) settleKeys(ctx context.Context, page []judged, ids []string) (accepted []total, err error) {
+	kinds, err := p.counts.kinds(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	var ops []op.Op
+	var rows []total
 	for i, j := range page {
-		ops[i] = op.Op{Code: op.Cover, Key: p.counts.key(j.id), Visitor: []byte(p.Name)}
-		switch j.verdict {
-		case KeepTotal:
-			ops[i].Code, ops[i].Flags = op.Repost, op.Lower
-		case KeepBoth:
-			ops[i].Amount = j.keepBoth
-		case KeepRow:
-			ops[i].Amount = j.keepRow
+		o := op.Op{Code: op.Cover, Key: p.counts.key(j.id), Visitor: []byte(p.Name), Amount: j.keepBoth}
+		switch {
+		case j.verdict == KeepTotal:
+			o.Code, o.Flags, o.Amount = op.Repost, op.Lower, 0
+		// Cover would make a counter of a missing key, unless that has expired and left its kind behind.
+		case j.reason != Expired && hasMembers(kinds[i]):
+			p.logger.Warn("cannot give a key its row's count: sets and sketches take only --keep total", "key", o.Key)
+			continue
+		case j.reason != Expired && kinds[i] == op.Any:
+			p.logger.Warn("cannot give a key its row's count: no key shows that the prefix is one of counters; add 0 to any, and settle again", "key", o.Key)
+			continue
+		case j.verdict == KeepRow:
+			o.Amount = j.keepRow
+		}
+		ops, rows = append(ops, o), append(rows, total{ID: j.id, Value: j.inRow})
+	}
+	if len(ops) > 0 {
+		p.counts.node.Do(ctx, ops)
+	}
+	for i, o := range ops {
+		switch {
+		case o.Err == nil:
+			accepted = append(accepted, rows[i])
+		case slices.Contains([]op.Reason{op.Unavailable, op.Pending, op.Full}, o.Err.Reason):
+			return nil, fmt.Errorf("the counts: %w", o.Err)
+		default:
+			p.logger.Warn("cannot give a key its row's count", "key", o.Key, "error", o.Err)
 		}
 	}
-	p.counts.node.Do(ctx, ops)
-	var all []string
-	var accepted []total
+	return accepted, nil
+}
+
+func (p *pass) settlePage(ctx context.Context, page []judged) error {
+	all := make([]string, len(page))
 	for i, j := range page {
-		switch all = append(all, j.id); {
-		case ops[i].Err == nil:
-			accepted = append(accepted, total{ID: j.id, Value: j.inRow})
-		case slices.Contains([]op.Reason{op.Unavailable, op.Pending, op.Full}, ops[i].Err.Reason):
-			return fmt.Errorf("the counts: %w", ops[i].Err)
-		default:
-			p.logger.Warn("cannot give a key its row's count", "key", ops[i].Key, "error", ops[i].Err)
-		}
+		all[i] = j.id
+	}
+	accepted, err := p.settleKeys(ctx, page, all)
+	if err != nil {
+		return err
 	}
 	if err := p.counts.node.Flush(ctx); err != nil {
 		return err

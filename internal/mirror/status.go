@@ -68,14 +68,24 @@ func (m *mirror) readStatus(ctx context.Context) (status node.MirrorStatus, err 
 		rows := &status.Unwritten[i]
 		err = m.db.query(ctx, "SELECT id, detail FROM reckon_mirror_problems WHERE mirror = ? AND reason = ? ORDER BY id LIMIT 1",
 			list(m.db.mirror, rows.Reason), list(&rows.Key, &rows.Detail), nil)
-		rows.Key, rows.Advice = m.Prefix+rows.Key, advice(m.Mirror, Reason(rows.Reason))
+		rows.Key, rows.Advice = m.Prefix+rows.Key, m.advice(ctx, Reason(rows.Reason), rows.Key)
 	}
 	return status, err
 }
 
-func advice(m *config.Mirror, reason Reason) string {
+// takesOnlyTotal is false if the counts cannot be asked.
+func (m *mirror) takesOnlyTotal(ctx context.Context, id string) bool {
+	if m.Visitors {
+		return true
+	}
+	kinds, err := m.counts.kinds(ctx, []string{id})
+	return err == nil && hasMembers(kinds[0])
+}
+
+// advice is for the rows with a reason, of which one has the id.
+func (m *mirror) advice(ctx context.Context, reason Reason, id string) string {
 	switch {
-	case reason.held() && m.Visitors:
+	case reason.held() && m.takesOnlyTotal(ctx, id):
 		return fmt.Sprintf("to overwrite them: reckon mirror settle %s --keep total --config FILE", m.Name)
 	case reason == Expired:
 		return fmt.Sprintf("their keys have expired; to count on from the rows, set no more TTLs, and run: reckon mirror settle %s --keep both --config FILE", m.Name)

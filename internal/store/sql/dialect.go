@@ -80,15 +80,6 @@ func blob(b []byte) []byte {
 	return b
 }
 
-// assignments joins the format's expansion for each column.
-func assignments(format string, columns []string) string {
-	each := make([]string, len(columns))
-	for i, column := range columns {
-		each[i] = strings.ReplaceAll(format, "COLUMN", column)
-	}
-	return strings.Join(each, ", ")
-}
-
 // parseURL quotes nothing in its errors that could be part of a password.
 func parseURL(text string, logger *slog.Logger) (*dialect, driver.Connector, error) {
 	u, err := url.Parse(text)

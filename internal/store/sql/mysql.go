@@ -37,7 +37,7 @@ var mysqlDialect = &dialect{
 	maxRequest: "@@max_allowed_packet",
 	cells:      mysqlCells,
 	nameIn:     mysqlNameIn,
-	orUpdate:   mysqlOrUpdate,
+	orUpdate:   MySQLOrUpdate,
 	write:      mysqlWrite,
 	// A lock's name is known to the whole server, and has at most 64 characters.
 	tryLock:  "SELECT GET_LOCK(CONCAT('reckon', ?, SHA2(DATABASE(), 224)), 0)",
@@ -51,11 +51,7 @@ func mysqlNameIn(names [][]byte) (string, []any) {
 	for i, name := range names {
 		args[i] = name
 	}
-	return "name IN (" + repeat("?", len(names)) + ")", args
-}
-
-func mysqlOrUpdate(_ string, columns ...string) string {
-	return " ON DUPLICATE KEY UPDATE " + assignments("COLUMN = VALUES(COLUMN)", columns)
+	return "name IN (" + Repeat("?", len(names)) + ")", args
 }
 
 func mysqlWrite(space Space, p piece) (statements []statement) {
@@ -66,7 +62,7 @@ func mysqlWrite(space Space, p piece) (statements []statement) {
 			command("DELETE reckon_cells FROM "+mysqlCells+" WHERE "+condition+" AND space = ?", append(names, int64(space))...))
 	}
 	if len(p.put.names) > 0 {
-		statements = append(statements, mysqlInsert(space, p.put, mysqlOrUpdate("", "value", "number")))
+		statements = append(statements, mysqlInsert(space, p.put, MySQLOrUpdate("", "value", "number")))
 	}
 	if len(p.added.names) > 0 {
 		statements = append(statements, mysqlInsert(space, p.added, ""))
@@ -89,8 +85,6 @@ func mysqlInsert(space Space, r cellRows, orUpdate string) statement {
 	}
 	return command(string(text[:len(text)-1]) + orUpdate)
 }
-
-func repeat(item string, count int) string { return strings.Repeat(","+item, count)[1:] }
 
 func seconds(d time.Duration) string { return fmt.Sprint(int(d.Seconds())) }
 

@@ -7,7 +7,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -34,7 +33,7 @@ var postgresDialect = &dialect{
 	now:        "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint",
 	cells:      "reckon_cells",
 	nameIn:     func(names [][]byte) (string, []any) { return "name = ANY(?)", []any{names} },
-	orUpdate:   postgresOrUpdate,
+	orUpdate:   PostgresOrUpdate,
 	write:      postgresWrite,
 	tryLock:    "SELECT pg_try_advisory_xact_lock(hashtext('reckon'), ?)",
 	settings:   "SELECT name, setting FROM pg_settings",
@@ -54,17 +53,13 @@ func setLocal(settings ...string) statement {
 	return command("SELECT " + strings.Join(calls, ", ")).forEach(func(row) error { return nil })
 }
 
-func postgresOrUpdate(key string, columns ...string) string {
-	return " ON CONFLICT (" + key + ") DO UPDATE SET " + assignments("COLUMN = excluded.COLUMN", columns)
-}
-
 func postgresWrite(space Space, p piece) (statements []statement) {
 	const insert = "INSERT INTO reckon_cells (space, name, value, number) SELECT ?, * FROM unnest(?::bytea[], ?::bytea[], ?::bigint[])"
 	if len(p.deleted) > 0 {
 		statements = append(statements, command("DELETE FROM reckon_cells WHERE space = ? AND name = ANY(?)", space, p.deleted))
 	}
 	if r := p.put; len(r.names) > 0 {
-		statements = append(statements, command(insert+postgresOrUpdate("space, name", "value", "number"), space, r.names, r.values, r.numbers))
+		statements = append(statements, command(insert+PostgresOrUpdate("space, name", "value", "number"), space, r.names, r.values, r.numbers))
 	}
 	if r := p.added; len(r.names) > 0 {
 		statements = append(statements, command(insert, space, r.names, r.values, r.numbers))
@@ -76,7 +71,7 @@ func postgresWrite(space Space, p piece) (statements []statement) {
 func postgresSend(ctx context.Context, conn *sql.Conn, statements []statement) error {
 	var batch pgx.Batch
 	for _, s := range statements {
-		if queued := batch.Queue(numbered(s.text), s.args...); s.each != nil {
+		if queued := batch.Queue(Numbered(s.text), s.args...); s.each != nil {
 			queued.Query(func(rows pgx.Rows) error {
 				for rows.Next() {
 					if err := s.each(rows); err != nil {
@@ -88,15 +83,6 @@ func postgresSend(ctx context.Context, conn *sql.Conn, statements []statement) e
 		}
 	}
 	return conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
-}
-
-// numbered turns each ? into $1, $2 and so on.
-func numbered(text string) string {
-	parts := strings.Split(text, "?")
-	for i := 1; i < len(parts); i++ {
-		parts[i] = "$" + strconv.Itoa(i) + parts[i]
-	}
-	return strings.Join(parts, "")
 }
 
 func postgresConnector(url string) (driver.Connector, error) {
