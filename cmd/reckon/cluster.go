@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -45,14 +43,8 @@ func (c *clusterFlags) check(flags *pflag.FlagSet) error {
 }
 
 func (c *clusterFlags) checkServers() error {
-	var missing []string
-	for flag, address := range map[string]string{"--kafka": c.Kafka, "--redis": c.Redis, "--sql": c.SQL} {
-		if address == "" {
-			missing = append(missing, flag)
-		}
-	}
-	if slices.Sort(missing); missing != nil {
-		return exitf(exitUsage, "a cluster needs --kafka, --redis and --sql; missing: %s", strings.Join(missing, ", "))
+	if err := c.CheckServers(); err != nil {
+		return exitError{err, exitUsage}
 	}
 	return nil
 }
@@ -73,7 +65,7 @@ and afterwards start every process with it.`,
 			if err := c.checkServers(); err != nil {
 				return err
 			}
-			c.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			c.Logger = newLogger(cmd, slog.LevelInfo)
 			if err := clustered.ReplaceLog(cmd.Context(), c.Options); err != nil {
 				return err
 			}

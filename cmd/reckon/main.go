@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -36,6 +37,10 @@ func exitf(code int, format string, args ...any) error {
 	return exitError{fmt.Errorf(format, args...), code}
 }
 
+func newLogger(cmd *cobra.Command, least slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: least}))
+}
+
 func main() {
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -55,7 +60,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) (exitCode
 		},
 	}
 	root.AddCommand(
-		newServeCommand(), newDemoCommand(), newStatusCommand(), newBenchCommand(), newVersionCommand(), newReplaceLogCommand(),
+		newServeCommand(), newDemoCommand(), newStatusCommand(), newBenchCommand(), newVersionCommand(), newReplaceLogCommand(), newSetAsideCommand(),
 		newGetCommand(), newAddCommand(), newSetCommand(), newDeleteCommand(), newExpireCommand(), newBatchCommand(),
 		newViewCommand(), newVisitorsCommand(), newMembersCommand(), newSketchCommand(), newHistoryCommand(), newTopCommand(),
 		newHoldCommand(), newConfirmCommand(), newCancelCommand(), newHoldsCommand(),

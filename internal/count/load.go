@@ -96,15 +96,27 @@ func (s *Step) loadNumber(k *key, o *op.Op, f *Fact) *op.Error {
 func (s *Step) loadSketch(k *key, o *op.Op, f *Fact) *op.Error {
 	merged, grew := s.unite(s.sketchOf(k), f.Bytes)
 	if !grew && k.exists() {
+		s.noteLoadedUnion(k.incarnation)
 		return nil
 	}
 	if err := s.bringIn(k, o); err != nil {
 		return err
 	}
 	s.cells.Put(s.childName(s.incarnate(k), childSketch, nil), merged)
+	s.noteLoadedUnion(k.incarnation)
 	s.save(k)
 	o.Changed = true
 	return nil
+}
+
+func (s *Step) noteLoadedUnion(incarnation uint64) {
+	if !s.isLoadedUnion(incarnation) {
+		s.cells.Put(s.childName(incarnation, childLoadedUnion, nil), present)
+	}
+}
+
+func (s *Step) isLoadedUnion(incarnation uint64) bool {
+	return incarnation != 0 && len(s.cells.Get(s.childName(incarnation, childLoadedUnion, nil))) > 0
 }
 
 func (s *Step) unite(stored, added sketch.Sketch) (merged sketch.Sketch, grew bool) {
@@ -141,6 +153,7 @@ func (s *Step) loadIntoSubject(k *key, o *op.Op, f *Fact) *op.Error {
 		changed = s.loadView(k.rule, subject, f)
 	default:
 		changed = s.loadVisitors(k.rule, subject, f)
+		s.noteLoadedUnion(subject)
 	}
 	o.Changed = o.Changed || changed
 	return nil

@@ -167,18 +167,19 @@ func spotIn(source *config.Source) spot {
 func (s *Step) total(source *config.Source, k *key) (total op.Total, sketchBytes int) {
 	at := spotIn(source)
 	var members []byte
+	var union uint64 // the incarnation of a sketch or of visitors
 	switch {
 	case !k.exists():
 	case at.isField() != (k.kind == op.Hash) || source.Visitors && k.kind != at.kind:
 		total.Misfit = true
 	case source.Visitors:
-		if subject := s.subject(k, at); subject != 0 && k.rule.ExactVisitors {
-			total.Value = firstVisits(s.cells.Get(s.datedName(subject, childGaps, uint32(allTime))), 0)
-		} else if subject != 0 {
-			members = s.cells.Get(s.datedName(subject, childDaySketch, uint32(allTime)))
+		if union = s.subject(k, at); union != 0 && k.rule.ExactVisitors {
+			total.Value = firstVisits(s.cells.Get(s.datedName(union, childGaps, uint32(allTime))), 0)
+		} else if union != 0 {
+			members = s.cells.Get(s.datedName(union, childDaySketch, uint32(allTime)))
 		}
 	case k.kind == op.Sketch:
-		members = s.sketchOf(k)
+		members, union = s.sketchOf(k), k.incarnation
 	case k.kind == op.MemberSet:
 		total.Value, total.Imported = k.number, s.origin(k, at).baseline
 	default:
@@ -190,6 +191,9 @@ func (s *Step) total(source *config.Source, k *key) (total op.Total, sketchBytes
 		s.gathered.Add(members)
 		total.Value, _ = s.gathered.Count()
 		s.endGathering()
+	}
+	if s.isLoadedUnion(union) {
+		total.Imported = total.Value // what was imported cannot be told from the rest
 	}
 	return total, len(members)
 }

@@ -44,6 +44,9 @@ const (
 	// These are the part of a day's or an hour's total that came from an export.
 	childLoadedDay  childSort = 'D' // date
 	childLoadedHour childSort = 'H' // Unix minute
+
+	// childLoadedUnion says that an import has added to the visitors or, under a sketch's key, to that.
+	childLoadedUnion childSort = 'U'
 )
 
 type lapsingSort byte

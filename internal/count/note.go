@@ -19,7 +19,12 @@ func NoteIn(value []byte) []byte {
 	return r
 }
 
+// note deletes one that is given no time at all.
 func (s *Step) note(o *op.Op) {
+	if o.Expiry == 0 {
+		s.cells.Put(NoteName(o.ID), nil)
+		return
+	}
 	deadline, _ := sum(s.now, o.Expiry)
 	s.value = append(binary.AppendVarint(s.value[:0], deadline), o.Visitor...)
 	s.cells.Put(NoteName(o.ID), s.value)

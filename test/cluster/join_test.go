@@ -31,7 +31,7 @@ func TestAWrongAddressIsAnErrorAndNotAnEmptyStore(t *testing.T) {
 		}
 	}
 	_, err := run(t, "serve", "--sql", ours.SQL)
-	mustSay(t, err, "missing: --kafka, --redis")
+	mustSay(t, err, "missing: kafka, redis")
 }
 
 func TestANodeStopsWhenItsDatabaseBecomesAnotherClusters(t *testing.T) {
