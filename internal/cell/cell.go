@@ -54,6 +54,14 @@ func AppendText(dst, text []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
+// Len counts the cells.
+func (l List) Len() (count int) {
+	for range l.All() {
+		count++
+	}
+	return count
+}
+
 // All yields the cells in the order of their appending.
 func (l List) All() iter.Seq[Cell] {
 	return func(yield func(Cell) bool) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"iter"
+	"runtime"
 	"slices"
 	"sort"
 )
@@ -28,10 +29,23 @@ func (s Sorted) At(index int) Cell {
 }
 
 // All yields the cells in order.
-func (s Sorted) All() iter.Seq[Cell] {
+func (s Sorted) All() iter.Seq[Cell] { return s.Between(0, s.Len()) }
+
+// Between yields the cells from one index up to but not including another.
+func (s Sorted) Between(first, end int) iter.Seq[Cell] {
 	return func(yield func(Cell) bool) {
-		for i := 0; i < s.Len() && yield(s.At(i)); {
-			i++
+		// The cells lie all over the list. Read in a loop of their own, many are fetched at once.
+		var lengths [32]byte
+		for offsets := range slices.Chunk(s.offsets[first:end], len(lengths)) {
+			for i, offset := range offsets {
+				lengths[i] = s.list[offset] | s.list[min(offset+24, len(s.list)-1)]
+			}
+			runtime.KeepAlive(lengths)
+			for _, offset := range offsets {
+				if c, _ := s.list.at(offset); !yield(c) {
+					return
+				}
+			}
 		}
 	}
 }
@@ -44,10 +58,7 @@ func (s Sorted) Search(name []byte) int {
 // Sort orders a list, which must not change afterwards. Of cells with the same
 // name it keeps the last.
 func Sort(list List) Sorted {
-	count := 0
-	for range list.All() {
-		count++
-	}
+	count := list.Len()
 	keys := make([]sortKey, 0, count)
 	for offset := 0; offset < len(list); _, offset = list.at(offset) {
 		keys = append(keys, sortKey{offset: offset})

@@ -46,7 +46,7 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 	l.prefetch(ops, hashes)
 	ops, seen := l.run(ops, full)
 	if len(ops) > 0 {
-		seen = max(seen, l.loadAndRun(ops, full))
+		seen = max(seen, l.runRest(ops, full))
 	}
 	if l.stopped == nil {
 		l.reclaim()
@@ -78,15 +78,10 @@ func (l *Ledger) prefetch(ops []op.Op, headers []uint64) {
 	l.prefetching = hashes
 }
 
-// run applies units until one needs something from the store. It returns the
-// ops from that unit on, and the last position that the results so far rest on.
+// run applies units until one needs something from the store, or waits for many
+// holds to expire. It returns the ops from that unit on, and the last position
+// that the results so far rest on.
 func (l *Ledger) run(ops []op.Op, full *op.Error) (rest []op.Op, seen Position) {
-	for again := true; again; l.unit.commit() {
-		if again = l.step.CatchUp(l.now); l.unit.Missing() {
-			l.unit.Discard()
-			return ops, 0
-		}
-	}
 	for len(ops) > 0 {
 		next := op.Unit(ops)
 		l.unit.seen = 0
@@ -99,6 +94,12 @@ func (l *Ledger) run(ops []op.Op, full *op.Error) (rest []op.Op, seen Position) 
 			}
 			l.unit.Discard()
 			return ops, seen
+		}
+		if l.step.MetOverdue() {
+			if l.unit.Discard(); !l.expireSome() {
+				return ops, seen
+			}
+			continue
 		}
 		l.unit.commit()
 		if l.unit.seen > seen && mustBeDurable(next) {

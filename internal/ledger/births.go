@@ -55,33 +55,46 @@ func (b *births) add(name []byte) {
 	b.bytes += int64(cap(p.unsorted))
 }
 
-// names returns, in no order and perhaps with repeats, all the names from from
-// up to end, which is to unless that would be many more than limit.
-func (b *births) names(from, to []byte, limit int) (names [][]byte, end []byte) {
-	if !cell.Family(from[0]).Listed() {
-		return nil, to
+// names returns, in order but perhaps with repeats, the given names and all that
+// it has from from up to end, which is to unless that would be many more than limit.
+func (b *births) names(given [][]byte, from, to []byte, limit int) (names [][]byte, end []byte) {
+	var piles []*namePile
+	if cell.Family(from[0]).Listed() {
+		f := &b.families[from[0]-byte(cell.First)]
+		piles = slices.Concat(f.older, f.newer)
 	}
-	f := &b.families[from[0]-byte(cell.First)]
-	for _, p := range slices.Concat(f.older, f.newer) {
+	names = given
+	for _, p := range piles {
 		for c := range p.unsorted.All() {
 			if within(c.Name, from, to) {
 				names = append(names, c.Name)
 			}
 		}
-		first := p.sorted.Search(from)
-		for i := first; i < p.sorted.Len(); i++ {
-			name := p.sorted.At(i).Name
-			if bytes.Compare(name, to) >= 0 {
-				break
-			}
-			if i-first == limit {
-				to = name
-				break
-			}
-			names = append(names, name)
+	}
+	slices.SortFunc(names, bytes.Compare)
+	for _, p := range slices.Backward(piles) { // the small ones first
+		first, last := p.sorted.Search(from), p.sorted.Search(to)
+		if last-first > limit {
+			last = first + limit
+			to = p.sorted.At(last).Name
+		}
+		if first < last {
+			names = interleave(names, p.sorted, first, last)
 		}
 	}
 	return names, to
+}
+
+// interleave merges names, which are in order, with those of a stretch of a pile.
+func interleave(names [][]byte, pile cell.Sorted, first, last int) [][]byte {
+	merged := make([][]byte, 0, len(names)+last-first)
+	for c := range pile.Between(first, last) {
+		for len(names) > 0 && bytes.Compare(names[0], c.Name) < 0 {
+			merged, names = append(merged, names[0]), names[1:]
+		}
+		merged = append(merged, c.Name)
+	}
+	return append(merged, names...)
 }
 
 func (b *births) beginCheckpoint() {
@@ -165,8 +178,8 @@ func (l *Ledger) merge(piles []*namePile) *namePile {
 		waiting = waiting[:0]
 	}
 	for _, p := range piles {
-		for i := range p.sorted.Len() {
-			if waiting = waiting.Append(p.sorted.At(i).Name, nil); len(waiting) >= pileBytes {
+		for c := range p.sorted.All() {
+			if waiting = waiting.Append(c.Name, nil); len(waiting) >= pileBytes {
 				sift()
 			}
 		}

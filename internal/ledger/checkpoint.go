@@ -127,7 +127,7 @@ func (l *Ledger) checkpoint(ctx context.Context) error {
 
 	l.mu.Lock()
 	l.births.endCheckpoint()
-	l.memos = memos{} // or writes would go on paying for those that no one reads
+	l.memos, l.windows = memos{}, nil // or writes would go on paying for those that no one reads
 	l.stats.JournalBytes -= journalBytes
 	l.stats.Checkpoints++
 	l.stats.LastCheckpoint = l.options.Now()

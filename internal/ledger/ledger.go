@@ -58,6 +58,7 @@ type Ledger struct {
 	unit     unit
 	births   births
 	memos    memos
+	windows  windows
 	now      int64     // Unix milliseconds; never falls
 	open     *batch    // the journal record being filled
 	syncing  *batch    // the one before it, until it is on disk
@@ -73,6 +74,8 @@ type Ledger struct {
 
 	durable      atomic.Uint64 // the last Position on disk
 	checkpointer checkpointer
+	// catchingUp is held, before mu, by the one who expires holds for all who wait.
+	catchingUp sync.Mutex
 
 	wantSync       upkeep.Signal
 	wantCheckpoint upkeep.Signal

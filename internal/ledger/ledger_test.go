@@ -29,6 +29,7 @@ type rig struct {
 	clock atomic.Int64
 
 	beforeAppend, afterLoad atomic.Pointer[func()]
+	beforeHoldsAreRead      atomic.Pointer[func()]
 }
 
 type riggedStore struct {
@@ -39,6 +40,13 @@ type riggedStore struct {
 func (s riggedStore) Load(names [][]byte) ([][]byte, error) {
 	defer callOnce(&s.afterLoad)
 	return s.Store.Load(names)
+}
+
+func (s riggedStore) Range(from, to []byte, limit int) (cell.List, error) {
+	if call := s.beforeHoldsAreRead.Load(); call != nil && from[0] == 'H' {
+		(*call)()
+	}
+	return s.Store.Range(from, to, limit)
 }
 
 type riggedJournal struct {

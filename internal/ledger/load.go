@@ -40,10 +40,10 @@ func (f *loads) span(s span) (cells []cell.Cell, ok bool) {
 	return cells, ok
 }
 
-// loadAndRun runs ops that have missed, going to the store for as many rounds
+// runRest runs the ops that run has left, going to the store for as many rounds
 // as they need. It is called with the lock held, and lets go of it meanwhile.
-func (l *Ledger) loadAndRun(ops []op.Op, full *op.Error) (seen Position) {
-	refusal := l.loadUntil(func() bool {
+func (l *Ledger) runRest(ops []op.Op, full *op.Error) (seen Position) {
+	refusal := l.persevere(func() bool {
 		var reached Position
 		ops, reached = l.run(ops, full)
 		seen = max(seen, reached)
@@ -79,7 +79,7 @@ func (l *Ledger) fetch(wanted wants, into *loads) error {
 		if err != nil {
 			return fmt.Errorf("read a range: %w", err)
 		}
-		into.spans[s] = slices.Collect(list.All())
+		into.spans[s] = slices.AppendSeq(make([]cell.Cell, 0, list.Len()), list.All())
 		l.sortBirths(cell.Family(s.from[0]))
 	}
 	return nil

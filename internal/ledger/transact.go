@@ -77,11 +77,11 @@ func (l *Ledger) transact(ctx context.Context, writes bool, work Transaction) (T
 	}
 	l.now = max(l.now, now)
 	try := func() (done bool) {
-		if l.run(nil, full); !l.unit.Missing() { // only expires the holds that are due
-			l.unit.seen = 0
-			work(&l.unit, l.now, full)
+		if !l.expireSome() {
+			return false
 		}
-		if l.unit.Missing() {
+		l.unit.seen = 0
+		if work(&l.unit, l.now, full); l.unit.Missing() {
 			l.unit.Discard()
 			return false
 		}
@@ -89,7 +89,7 @@ func (l *Ledger) transact(ctx context.Context, writes bool, work Transaction) (T
 		return true
 	}
 	if !try() {
-		if refusal := l.loadUntil(try); refusal != nil {
+		if refusal := l.persevere(try); refusal != nil {
 			return Ticket{}, refusal
 		}
 	}

@@ -182,6 +182,11 @@ func (u *unit) commit() {
 		if l.memos.byName != nil {
 			l.memos.changed(w.hash, w.name)
 		}
+		for _, window := range l.windows {
+			if window.holds(w.name) {
+				window.put(w.name, u.valueOf(w))
+			}
+		}
 		u.seen = l.open.position
 		if w.firstPatch != 0 && l.options.Cut != nil {
 			w.value, w.firstPatch = u.valueOf(w), 0

@@ -40,7 +40,7 @@ func (r record) body() []byte {
 // oversize is the size from which a record has a page of its own, on the heap.
 const oversize = blockBytes / 4
 
-// A page is records end to end. Only the table's last page is added to.
+// A page is records end to end. Only the table's fresh and seasoned pages are added to.
 type page struct {
 	data       []byte
 	block      *block // nil for an oversize record's page
@@ -75,18 +75,18 @@ func (t *Table) records(number int) iter.Seq2[ref, record] {
 	}
 }
 
-// write adds a record to the last page, or to a new one.
-func (t *Table) write(flags byte, packedName, value []byte) ref {
+// write adds a record to an open page, or to a new one that takes its place.
+func (t *Table) write(open *int, flags byte, packedName, value []byte) ref {
 	bodyBytes := len(packedName) + len(value)
 	most := 1 + binary.MaxVarintLen32 + bodyBytes
-	number := t.lastPage
+	number := *open
 	if most >= oversize {
 		number = t.addPage(page{data: make([]byte, 0, most)})
 		t.oversizeBytes += int64(most)
 	} else if data := t.pages[number].data; len(data)+most > cap(data) {
 		b := t.blocks.take()
 		number = t.addPage(page{data: b[:0], block: b})
-		t.lastPage = number
+		*open = number
 	}
 	p := &t.pages[number]
 	offset := len(p.data)
@@ -122,8 +122,8 @@ func (t *Table) kill(r ref) {
 }
 
 // rewrite replaces a record by a new one elsewhere.
-func (t *Table) rewrite(hash uint64, old ref, flags byte, packedName, value []byte) {
-	moved := t.write(flags, packedName, value)
+func (t *Table) rewrite(open *int, hash uint64, old ref, flags byte, packedName, value []byte) {
+	moved := t.write(open, flags, packedName, value)
 	t.kill(old)
 	s := t.shard(hash)
 	*s.at(s.locate(newSlot(hash, old))) = newSlot(hash, moved)

@@ -33,7 +33,7 @@ func (t *Table) pick(hand *int, suits func(*page) bool) int {
 		if *hand++; *hand >= len(t.pages) {
 			*hand = 0
 		}
-		if p := &t.pages[*hand]; len(p.data) > 0 && !p.due && !p.inFlight && *hand != t.lastPage && suits(p) {
+		if p := &t.pages[*hand]; len(p.data) > 0 && !p.due && !p.inFlight && *hand != t.freshPage && *hand != t.seasonedPage && suits(p) {
 			return *hand
 		}
 	}
@@ -64,7 +64,7 @@ func (t *Table) vacate(number int, evict bool) (dropped int) {
 			flags &^= used
 		}
 		_, packedName, value := t.open(rec)
-		t.rewrite(hash, r, flags, packedName, value)
+		t.rewrite(&t.seasonedPage, hash, r, flags, packedName, value)
 	}
 	t.freePage(number)
 	return dropped

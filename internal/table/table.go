@@ -29,7 +29,9 @@ type Table struct {
 
 	pages     []page
 	freePages []int
-	lastPage  int
+	// New records go to freshPage. Those that outlast their page tend to last on, and
+	// go to seasonedPage, or they would be moved again with each round of short-lived ones.
+	freshPage, seasonedPage int
 
 	duePages    []int     // a checkpoint's pages to copy
 	rescued     cell.List // and the cells that have moved out of them
@@ -180,7 +182,7 @@ func (t *Table) Put(hash uint64, name, value []byte, at Place) (created bool) {
 			// The running checkpoint would not find the record in its new place.
 			t.rescued, flags = t.rescued.Append(name, old), flags&^unstored
 		}
-		t.rewrite(hash, at.ref, flags, rec[:at.valueAt].body(), value)
+		t.rewrite(&t.freshPage, hash, at.ref, flags, rec[:at.valueAt].body(), value)
 	}
 	return len(old) == 0 && len(value) > 0
 }
@@ -204,7 +206,7 @@ func (t *Table) insert(hash uint64, flags byte, name, value []byte) {
 	t.scratch = t.names.pack(t.scratch[:0], name)
 	s := t.shard(hash)
 	before := s.heapBytes()
-	s.insert(newSlot(hash, t.write(flags, t.scratch, value)), &t.blocks)
+	s.insert(newSlot(hash, t.write(&t.freshPage, flags, t.scratch, value)), &t.blocks)
 	t.heapIndexBytes += int64(s.heapBytes() - before)
 	t.cells++
 }

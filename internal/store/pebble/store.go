@@ -2,9 +2,9 @@ package pebble
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"strconv"
 	"sync"
 
@@ -37,13 +37,13 @@ type Store struct {
 	GrowCache func()
 }
 
-func openStore(fs vfs.FS, path string, cacheBytes int64, logger *slog.Logger) (*Store, error) {
+func (h *home) openStore(id string, cacheBytes int64) (*Store, error) {
 	cacheBytes = max(cacheBytes, smallCacheBytes)
 	cache := pebble.NewCache(cacheBytes)
 	defer cache.Unref()
 	options := &pebble.Options{
 		Cache: cache,
-		// Cells arrive as whole tables; the memtable only ever holds the format version.
+		// Cells arrive as whole tables; the memtable only ever holds the format version and the id.
 		MemTableSize: 256 << 10,
 		// Each chunk of a checkpoint overlaps all the others. Merging many at once rewrites less.
 		L0CompactionThreshold: 16,
@@ -52,10 +52,10 @@ func openStore(fs vfs.FS, path string, cacheBytes int64, logger *slog.Logger) (*
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.EnsureDefaults()
-	s := &Store{fs: fs, staging: path + ".new", options: options}
+	s := &Store{fs: h.fs, staging: h.join(storeName + ".new"), options: options}
 	s.GrowCache = sync.OnceFunc(cache.Reserve(int(cacheBytes - smallCacheBytes)))
 	var err error
-	if s.db, err = openDB(fs, path, options, logger); err != nil {
+	if s.db, err = h.take(storeName, id, options); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -77,7 +77,7 @@ func (s *Store) Load(names [][]byte) ([][]byte, error) {
 			err = cells.Error() // the next seek would forget it
 		}
 	}
-	return values, errors.Join(err, cells.Close())
+	return values, explain(cmp.Or(err, cells.Close()))
 }
 
 // Range implements ledger.Store.
@@ -95,7 +95,7 @@ func (s *Store) Range(from, to []byte, limit int) (cell.List, error) {
 		value, err = cells.ValueAndErr()
 		list, limit = list.Append(cells.Key(), value), limit-1
 	}
-	return list, errors.Join(err, cells.Close())
+	return list, explain(cmp.Or(err, cells.Close()))
 }
 
 // Write implements ledger.Store. The cells are sorted already, so they go
@@ -117,7 +117,7 @@ func (s *Store) Write(cells cell.Sorted) error {
 		}
 		paths = append(paths, path)
 	}
-	return s.db.Ingest(context.Background(), paths)
+	return explain(s.db.Ingest(context.Background(), paths))
 }
 
 func (s *Store) writeTable(path string, cells cell.Sorted, next int) (end int, err error) {
@@ -126,12 +126,15 @@ func (s *Store) writeTable(path string, cells cell.Sorted, next int) (end int, e
 		return 0, err
 	}
 	table := sstable.NewWriter(objstorageprovider.NewFileWritable(file), s.options.MakeWriterOptions(0, s.db.TableFormat()))
-	for size := 0; next < cells.Len() && size < maxTableBytes && err == nil; next++ {
-		c := cells.At(next)
+	size := 0
+	for c := range cells.Between(next, cells.Len()) {
 		if size += len(c.Name) + len(c.Value); len(c.Value) == 0 {
 			err = table.Delete(c.Name)
 		} else {
 			err = table.Set(c.Name, c.Value)
+		}
+		if next++; size >= maxTableBytes || err != nil {
+			break
 		}
 	}
 	return next, errors.Join(err, table.Close())
@@ -146,7 +149,12 @@ func (s *Store) Commit(through ledger.Position) error {
 
 // Committed implements ledger.Store.
 func (s *Store) Committed() (ledger.Position, error) {
-	text, err := get(s.db, positionKey)
+	position, err := positionIn(s.db)
+	return position, explain(err)
+}
+
+func positionIn(store pebble.Reader) (ledger.Position, error) {
+	text, err := get(store, positionKey)
 	if text == "" {
 		return 0, err
 	}
