@@ -1,4 +1,4 @@
-// Package cluster tests a cluster on real servers: how processes join, what the
-// worker and the tiers guard against, and whole runs under faults. What every
-// mode must do is in package contract.
+// Package cluster tests a cluster on real servers: how processes join, and what
+// the worker and the tiers guard against. What every mode must do is in package
+// contract, and whole runs under faults are in package soak.
 package cluster

@@ -208,3 +208,8 @@ func apart(t *testing.T, nodes int) (c *harness.Cluster, worker *harness.Server)
 	must(t, c.AddNodes(nodes, as("node")))
 	return c, c.Nodes[0]
 }
+
+// through returns a URL with a link's address in place of its server's.
+func through(link *harness.Proxy, address, url string) string {
+	return strings.Replace(url, address, link.Addr, 1)
+}
