@@ -149,6 +149,5 @@ func (t *Table) freePage(number int) {
 	}
 	t.deadBytes -= int64(len(p.data))
 	*p = page{}
-	clear(t.lately[:])
 	t.freePages = append(t.freePages, number)
 }

@@ -5,35 +5,17 @@ import "slices"
 // prefetchAhead is how many cache misses are asked for at a time.
 const prefetchAhead = 64
 
-type prefetcher struct {
-	// lately is where Prefetch has found some cells, so that they need not be
-	// looked for again. Such a record may have died since, but its page is still there.
-	lately  [512]finding
-	targets [2 * prefetchAhead]*byte
-	touched byte // keeps the loads from being optimised away
-}
-
-type finding struct {
-	hash uint64
-	ref  ref
-}
-
-func (p *prefetcher) found(hash uint64) *finding {
-	return &p.lately[hash>>shardBits%uint64(len(p.lately))]
-}
-
 // Prefetch pulls the slots and then the records of many cells into the CPU's
 // cache. Its loads do not depend on each other, so their misses overlap, where
 // lookups one after another would wait for each in turn.
 func (t *Table) Prefetch(hashes []uint64) {
 	for some := range slices.Chunk(hashes, prefetchAhead) {
 		t.touchSlots(some)
-		targets := t.targets[:0]
+		targets := make([]*byte, 0, 2*prefetchAhead)
 		for _, hash := range some {
 			s := t.shard(hash)
 			if held := *s.at(s.seek(hash)); held.hasTagOf(hash) {
 				r := held.ref()
-				*t.found(hash) = finding{hash, r}
 				data := t.pages[r.page()].data[r.offset():]
 				targets = append(targets, &data[0], &data[min(24, len(data)-1)])
 			}
@@ -44,7 +26,7 @@ func (t *Table) Prefetch(hashes []uint64) {
 
 // touchSlots takes at most prefetchAhead hashes.
 func (t *Table) touchSlots(hashes []uint64) {
-	targets := t.targets[:0]
+	targets := make([]*byte, 0, 2*prefetchAhead)
 	for _, hash := range hashes {
 		s := t.shard(hash)
 		// A probe often runs on into the next cache line.
@@ -56,10 +38,10 @@ func (t *Table) touchSlots(hashes []uint64) {
 
 // load is a loop of its own because the fewer instructions lie between two
 // misses, the more of them the CPU has under way at once.
-func (p *prefetcher) load(targets []*byte) {
+func (t *Table) load(targets []*byte) {
 	var touched byte
 	for _, target := range targets {
 		touched += *target
 	}
-	p.touched = touched
+	t.touched = touched
 }

@@ -51,7 +51,7 @@ type Table struct {
 
 	scratch []byte
 	hashes  []uint64
-	prefetcher
+	touched byte // keeps Prefetch's loads from being optimised away
 }
 
 // New returns an empty table that is not complete. It must be closed.
@@ -100,33 +100,17 @@ type Place struct {
 }
 
 func (t *Table) find(hash uint64, name []byte) (Place, record) {
-	if found := t.found(hash); found.hash == hash && found.ref != 0 {
-		if at, rec := t.match(found.ref, name); rec != nil {
-			return at, rec
-		}
-	}
 	s := t.shard(hash)
 	for i := s.seek(hash); s.at(i).hasTagOf(hash); i++ {
-		if at, rec := t.match(s.at(i).ref(), name); rec != nil {
-			return at, rec
+		r := s.at(i).ref()
+		data := t.pages[r.page()].data[r.offset():]
+		bodyBytes, width := uvarint(data[1:])
+		rec := record(data[:1+width+int(bodyBytes)])
+		if nameBytes, ok := t.names.match(rec[1+width:], name); ok {
+			return Place{r, 1 + width + nameBytes}, rec
 		}
 	}
 	return Place{}, nil
-}
-
-// match returns the record at r if it is alive and has the name.
-func (t *Table) match(r ref, name []byte) (Place, record) {
-	data := t.pages[r.page()].data[r.offset():]
-	bodyBytes, width := uvarint(data[1:])
-	rec := record(data[:1+width+int(bodyBytes)])
-	if rec.has(dead) {
-		return Place{}, nil
-	}
-	nameBytes, ok := t.names.match(rec[1+width:], name)
-	if !ok {
-		return Place{}, nil
-	}
-	return Place{r, 1 + width + nameBytes}, rec
 }
 
 // Get returns a cell's value, which is empty if the cell does not exist. If
