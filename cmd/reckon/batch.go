@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,7 +27,7 @@ func newBatchCommand() *cobra.Command {
 	cmd.Flags().String("id", "", "request `id`, which makes an atomic batch safe to repeat for 24 hours")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		file, err := readBatchFile(args[0], cmd.InOrStdin())
+		file, err := readBatchFile(cmd, args[0])
 		if err != nil {
 			return exitError{err, exitUsage}
 		}
@@ -93,16 +92,14 @@ type batchFile struct {
 	starts []int64
 }
 
-func readBatchFile(name string, input io.Reader) (*batchFile, error) {
+func readBatchFile(cmd *cobra.Command, name string) (*batchFile, error) {
+	input, _, err := openInput(cmd, name)
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
 	if name == "-" {
 		name = "stdin"
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		input = file
 	}
 	text, err := io.ReadAll(io.LimitReader(input, op.MaxRequestBytes+1))
 	switch {

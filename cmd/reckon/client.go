@@ -2,7 +2,8 @@ package main
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/remote"
 )
 
@@ -57,35 +59,22 @@ type call struct {
 	locate func(index int) string
 }
 
+func (c call) target() string { return (&url.URL{Path: c.path, RawQuery: c.query.Encode()}).String() }
+
 // get makes one plain request of the first server. The commands that count use count instead.
 func (c *client) get(cmd *cobra.Command, call call) error {
-	request, err := c.request(call)
+	status, body, err := c.fetch(cmd.Context(), call, nil)
 	if err != nil {
 		return err
-	}
-	status, body, err := c.send(request.WithContext(cmd.Context()))
-	if mismatch := c.tlsMismatch(err); mismatch != nil {
-		return mismatch
-	}
-	if err != nil {
-		return c.unreachable(err)
-	}
-	if string(body) == plainToTLS {
-		return c.needsTLS()
 	}
 	return c.show(cmd, call, status, body)
 }
 
 // show prints a reply, and returns a problem as an error.
-func (c *client) show(cmd *cobra.Command, call call, status int, body []byte) (err error) {
+func (c *client) show(cmd *cobra.Command, call call, status int, body []byte) error {
 	var refusal problem
-	if status == http.StatusOK {
-		err = json.Unmarshal(body, call.reply)
-	} else {
-		err = json.Unmarshal(body, &refusal)
-	}
-	if err != nil || status != http.StatusOK && refusal.Code == "" {
-		return exitf(exitFailed, "%s answered with status %d, but not as reckon does", c.server, status)
+	if status == http.StatusOK && json.Unmarshal(body, call.reply) != nil || status != http.StatusOK && !refusal.read(body) {
+		return c.notReckon(status, body)
 	}
 
 	var out bytes.Buffer
@@ -112,7 +101,9 @@ func (c *client) firstServer() (string, error) {
 	return servers[0], nil
 }
 
-func (c *client) request(call call) (*http.Request, error) {
+// open makes a request of the first server: a POST if there is a body. It follows
+// no redirect, which could turn a POST into a GET that seems to succeed.
+func (c *client) open(ctx context.Context, call call, body []byte) (*http.Response, error) {
 	server, err := c.firstServer()
 	if err != nil {
 		return nil, err
@@ -120,31 +111,58 @@ func (c *client) request(call call) (*http.Request, error) {
 	if err := checkToken(c.token); err != nil {
 		return nil, err
 	}
-	if _, err := c.transport(); err != nil {
-		return nil, err
-	}
-	target := url.URL{Path: call.path, RawQuery: call.query.Encode()}
-	request, err := http.NewRequest(http.MethodGet, server+target.String(), http.NoBody)
+	transport, err := c.transport()
 	if err != nil {
 		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+call.target(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		request.Method = http.MethodPost
+		request.Header.Set("Content-Type", "application/octet-stream")
 	}
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	return request, nil
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, cmp.Or(c.tlsMismatch(err), c.unreachable(err))
+	}
+	return response, nil
 }
 
-func (c *client) send(request *http.Request) (status int, body []byte, err error) {
-	transport, _ := c.transport() // making the request has checked it
-	// Following a redirect could turn a POST into a GET that seems to succeed.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := (&http.Client{Transport: transport, Timeout: clientTimeout, CheckRedirect: stay}).Do(request)
+// fetch is open for a reply that comes soon and fits in memory.
+func (c *client) fetch(ctx context.Context, call call, body []byte) (status int, reply []byte, _ error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, clientTimeout, fmt.Errorf("no reply in %v", clientTimeout))
+	defer cancel()
+	response, err := c.open(ctx, call, body)
 	if err != nil {
-		return 0, nil, errors.Unwrap(err) // without the URL, which the caller names
+		return 0, nil, err
 	}
 	defer response.Body.Close()
-	body, err = io.ReadAll(response.Body)
-	return response.StatusCode, body, err
+	if reply, err = io.ReadAll(response.Body); err != nil {
+		return 0, nil, c.unreachable(err)
+	}
+	return response.StatusCode, reply, nil
+}
+
+// A passingError is an exit that an importer takes as a reason to try again.
+type passingError struct{ exitError }
+
+func (e passingError) Unwrap() []error { return []error{e.exitError, op.Unavailable} }
+
+func (c *client) unreachable(cause error) error {
+	return passingError{exitError{fmt.Errorf("cannot reach %s: %w; is reckon serving HTTP there?", c.server, cause), exitUnavailable}}
+}
+
+// notReckon explains a reply that is neither what was asked for nor a problem.
+func (c *client) notReckon(status int, body []byte) error {
+	if string(body) == plainToTLS {
+		return exitf(exitUnavailable, "%s takes only TLS; use https://", c.server)
+	}
+	return exitf(exitFailed, "%s answered with status %d, but not as reckon does", c.server, status)
 }
 
 const mayHaveCounted = "the write may have been applied, so repeat it only if it had an id"
@@ -156,6 +174,9 @@ type problem struct {
 	Detail  string `json:"detail"`
 	Outcome string `json:"outcome"`
 }
+
+// read reports whether body is a problem.
+func (p *problem) read(body []byte) bool { return json.Unmarshal(body, p) == nil && p.Code != "" }
 
 func (c *client) exit(p problem, status int) exitError {
 	err := fmt.Errorf("%s (%s)", printable(p.Detail), printable(p.Code))

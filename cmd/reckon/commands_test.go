@@ -91,10 +91,10 @@ func TestHolds(t *testing.T) {
 func TestHoldsListsEveryPage(t *testing.T) {
 	startServing(t, t.TempDir())
 	var ops, listing strings.Builder
-	for i := range 250 {
+	for i := range 2500 {
 		fmt.Fprintf(&ops, `{"op":"hold","id":"h%d","ttl":"%dm","changes":[{"key":"a","delta":1}]}`+"\n", i, 60+i)
 		fmt.Fprintf(&listing, `h%d\theld\t\S+\ta\t1`+"\n", i)
 	}
-	expectRun(t, "batch "+writeFile(t, "ops.jsonl", ops.String()), 0, "(held\t0\n){249}held\t0")
+	expectRun(t, "batch "+writeFile(t, "ops.jsonl", ops.String()), 0, "(held\t0\n)+held\t0")
 	expectRun(t, "holds", 0, strings.TrimSpace(listing.String()))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -53,15 +52,14 @@ func (c *client) dialOptions() (options remote.Options, err error) {
 
 // localRequest is a POST if there is a body.
 func localRequest(ctx context.Context, call call, body map[string]any) (*http.Request, error) {
-	target := (&url.URL{Path: call.path, RawQuery: call.query.Encode()}).String()
 	if body == nil {
-		return http.NewRequestWithContext(ctx, http.MethodGet, target, http.NoBody)
+		return http.NewRequestWithContext(ctx, http.MethodGet, call.target(), http.NoBody)
 	}
 	text, err := json.Marshal(body)
 	if err != nil {
 		return nil, exitf(exitUsage, "keys, fields, members and ids must be UTF-8: %w", err)
 	}
-	return http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(text))
+	return http.NewRequestWithContext(ctx, http.MethodPost, call.target(), bytes.NewReader(text))
 }
 
 // A farNode connects only once it has ops, so that a mistake is reported as one even with no server.

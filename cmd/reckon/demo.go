@@ -54,7 +54,7 @@ func newDemoCommand() *cobra.Command {
 				defer p.listener.Close()
 				ports = append(ports, p)
 			}
-			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+			logger := newLogger(cmd, slog.LevelWarn)
 			return demo(ctx, ports[0], ports[1], cmd.OutOrStdout(), logger)
 		},
 	}
@@ -68,11 +68,11 @@ func listenForDemo(name, text string) (*port, error) {
 	if err != nil || !address.IP.IsLoopback() {
 		return nil, exitf(exitUsage, "--%s %q must be a loopback address such as %s, since a demo asks for no token", name, text, defaultHTTPAddress)
 	}
-	listener, err := net.ListenTCP("tcp", address)
-	if err != nil {
+	p := &port{name: name, address: address}
+	if err := p.listen(); err != nil {
 		return nil, fmt.Errorf("%w; --%s 127.0.0.1:0 takes any free port", err, name)
 	}
-	return &port{name: name, address: address, listener: listener}, nil
+	return p, nil
 }
 
 func demo(ctx context.Context, respPort, httpPort *port, out io.Writer, logger *slog.Logger) (err error) {

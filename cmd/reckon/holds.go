@@ -11,7 +11,11 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const holdsPath = "/v1/holds"
+const (
+	holdsPath = "/v1/holds"
+	// holdsPerPage is large because each page makes a connection of its own.
+	holdsPerPage = "1000"
+)
 
 func newHoldCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -82,7 +86,7 @@ func newHoldsCommand() *cobra.Command {
 }
 
 func listHolds(cmd *cobra.Command, server *client) error {
-	for query := (url.Values{}); ; {
+	for query := (url.Values{"limit": {holdsPerPage}}); ; {
 		var page struct {
 			Holds  []hold `json:"holds"`
 			Cursor string `json:"cursor"`

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/transfer"
 )
 
@@ -53,25 +50,10 @@ func newImportCommand() *cobra.Command {
 	return cmd
 }
 
-// A passingError is an exit that an importer takes as a reason to try again.
-type passingError struct{ exitError }
-
-func (e passingError) Unwrap() []error { return []error{e.exitError, op.Unavailable} }
-
 func (c *client) sendBatch(ctx context.Context, batch []byte) (tally transfer.Tally, _ error) {
-	request, err := c.request(call{path: "/v1/import"})
+	status, body, err := c.fetch(ctx, call{path: "/v1/import"}, batch)
 	if err != nil {
 		return tally, err
-	}
-	request.Method, request.Body, request.ContentLength = http.MethodPost, io.NopCloser(bytes.NewReader(batch)), int64(len(batch))
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(batch)), nil }
-	request.Header.Set("Content-Type", "application/octet-stream")
-	status, body, err := c.send(request.WithContext(ctx))
-	if mismatch := c.tlsMismatch(err); mismatch != nil {
-		return tally, mismatch
-	}
-	if err != nil {
-		return tally, passingError{c.unreachable(err)}
 	}
 	if status == http.StatusOK && json.Unmarshal(body, &tally, json.RejectUnknownMembers(true)) == nil {
 		return tally, nil

@@ -17,10 +17,7 @@ import (
 )
 
 func newMirrorCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "mirror", Short: "List and settle the rows that a mirror has left as they are", Args: cobra.NoArgs}
-	cmd.RunE = func(*cobra.Command, []string) error { return exitf(exitUsage, "mirror takes rows or settle") }
-	cmd.AddCommand(newMirrorRowsCommand(), newMirrorSettleCommand())
-	return cmd
+	return family("mirror", "List and settle the rows that a mirror has left as they are", newMirrorRowsCommand(), newMirrorSettleCommand())
 }
 
 func newMirrorRowsCommand() *cobra.Command {

@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/reckon/reckon/internal/socket"
 )
 
 const (
@@ -29,6 +31,14 @@ type port struct {
 	name     string
 	address  *net.TCPAddr
 	listener net.Listener
+}
+
+func (p *port) listen() error {
+	listener, err := net.ListenTCP("tcp", p.address)
+	if err == nil {
+		p.listener = socket.Listener(listener)
+	}
+	return err
 }
 
 // ports refuses unsafe addresses, and returns those to listen on.

@@ -33,7 +33,7 @@ func newRestoreCommand() *cobra.Command {
 		}
 		defer file.Close()
 		bar := newProgress(cmd, "restoring", size, progressbar.OptionShowBytes(true))
-		logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError}))
+		logger := newLogger(cmd, slog.LevelError)
 		err = pebble.Restore(vfs.Default, *data, withProgress(file, bar), logger)
 		if _ = bar.Clear(); err != nil {
 			return fmt.Errorf("cannot restore %s: %w", args[0], err)

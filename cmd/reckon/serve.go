@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"slices"
@@ -21,6 +20,7 @@ import (
 	"github.com/reckon/reckon/internal/front/httpapi"
 	"github.com/reckon/reckon/internal/front/resp"
 	"github.com/reckon/reckon/internal/node"
+	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/standalone"
 	"github.com/reckon/reckon/internal/version"
 )
@@ -56,7 +56,7 @@ func newServeCommand() *cobra.Command {
 			// The signals stay caught to the end, so that a second one cannot cut the flush short.
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			return serve(ctx, &options, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+			return serve(ctx, &options, newLogger(cmd, slog.LevelInfo))
 		},
 	}
 	flags := cmd.Flags()
@@ -67,7 +67,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&options.http, "http", defaultHTTPAddress, "`address` for HTTP")
 	flags.StringVar(&options.token, "token", "", "`secret` of an admin token; any address but loopback needs some token")
 	flags.Var(&options.maxMemory, "max-memory", "memory to plan with, such as 4GiB; by default 3/4 of the machine or container")
-	flags.IntVar(&options.maxConnections, "max-connections", httpapi.DefaultMaxConnections, "most open connections on each port")
+	flags.IntVar(&options.maxConnections, "max-connections", op.DefaultMaxConnections, "most open connections on each port")
 	flags.StringVar(&options.profile, "profile", "", "loopback `address` for Go's profiler; off by default")
 	allowEnvironment(flags, "config", "data", "resp", "http", "token", "max-memory", "max-connections", "profile")
 	options.tls.declare(flags)
@@ -98,7 +98,7 @@ func serve(ctx context.Context, options *serveOptions, logger *slog.Logger) erro
 	}
 	var bound []any
 	for _, p := range ports {
-		if p.listener, err = net.ListenTCP("tcp", p.address); err != nil {
+		if err := p.listen(); err != nil {
 			return fmt.Errorf("--%s: %w", p.name, err)
 		}
 		defer p.listener.Close()

@@ -26,7 +26,7 @@ func newSyncCommand() *cobra.Command {
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		logger := newLogger(cmd, slog.LevelInfo)
 		mirrors, err := mirror.Open(ctx, rules.Mirrors(), logger)
 		if err != nil {
 			return exitError{err, exitUsage}

@@ -48,11 +48,11 @@ type respListener struct {
 }
 
 func (l respListener) Accept() (net.Conn, error) {
-	socket, err := l.Listener.Accept()
+	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return respConn{tls.Server(socket, l.settings)}, nil
+	return respConn{tls.Server(conn, l.settings)}, nil
 }
 
 // A respConn is for a front that reads on after a deadline. A handshake that
@@ -98,7 +98,3 @@ func (c *client) tlsMismatch(cause error) error {
 
 // plainToTLS is how net/http answers a request that came without TLS.
 const plainToTLS = "Client sent an HTTP request to an HTTPS server.\n"
-
-func (c *client) needsTLS() exitError {
-	return exitError{fmt.Errorf("%s takes only TLS; use https://", c.server), exitUnavailable}
-}

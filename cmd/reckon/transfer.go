@@ -34,18 +34,11 @@ func isTerminal(out io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func (c *client) unreachable(cause error) exitError {
-	return exitError{fmt.Errorf("cannot reach %s: %w; is reckon serving HTTP there?", c.server, cause), exitUnavailable}
-}
-
 // refusalIn reads a reply that is not the one hoped for.
-func (c *client) refusalIn(status int, body []byte) exitError {
-	if string(body) == plainToTLS {
-		return c.needsTLS()
-	}
+func (c *client) refusalIn(status int, body []byte) error {
 	var refusal problem
-	if json.Unmarshal(body, &refusal) != nil || refusal.Code == "" {
-		return exitError{fmt.Errorf("%s answered with status %d, but not as reckon does", c.server, status), exitFailed}
+	if !refusal.read(body) {
+		return c.notReckon(status, body)
 	}
 	refusal.Outcome = "" // a transfer is always safe to repeat
 	return c.exit(refusal, status)
@@ -53,21 +46,13 @@ func (c *client) refusalIn(status int, body []byte) exitError {
 
 // download has a reply of any length read to its end.
 func (c *client) download(cmd *cobra.Command, path string, query url.Values, read func(io.Reader) error) (size int64, _ error) {
-	request, err := c.request(call{path: path, query: query})
-	if err != nil {
-		return 0, err
-	}
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	defer cancel(nil)
 	stall := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("nothing has come for %v", stallTimeout)) })
 	defer stall.Stop()
-	transport, _ := c.transport() // making the request has checked it
-	response, err := transport.RoundTrip(request.WithContext(ctx))
-	if mismatch := c.tlsMismatch(err); mismatch != nil {
-		return 0, mismatch
-	}
+	response, err := c.open(ctx, call{path: path, query: query}, nil)
 	if err != nil {
-		return 0, c.unreachable(err)
+		return 0, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -44,7 +44,7 @@ func (c *conn) Read(into []byte) (int, error) {
 
 // CloseWrite is how net/http gets a refusal to a client that is still sending.
 func (c *conn) CloseWrite() error {
-	if socket, ok := c.Conn.(*net.TCPConn); ok {
+	if socket, ok := c.Conn.(interface{ CloseWrite() error }); ok {
 		return socket.CloseWrite()
 	}
 	return nil

@@ -18,10 +18,8 @@ import (
 
 	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/node"
+	"github.com/reckon/reckon/internal/op"
 )
-
-// DefaultMaxConnections is the cap on open connections unless Options sets one.
-const DefaultMaxConnections = 10_000
 
 const (
 	headerTimeout  = 10 * time.Second
@@ -36,7 +34,7 @@ type Options struct {
 	Gate *access.Gate
 	// TLS, if not nil, makes the server take nothing else.
 	TLS *tls.Config
-	// MaxConnections caps the open connections; 0 means DefaultMaxConnections.
+	// MaxConnections caps the open connections; 0 means op.DefaultMaxConnections.
 	MaxConnections int
 	// RESPConnections, if not nil, gives the other front's figure for the status and the metrics.
 	RESPConnections func() int
@@ -69,7 +67,7 @@ type Server struct {
 
 // NewServer returns a server for n. It listens nowhere until Serve is called.
 func NewServer(n *node.Node, options Options) *Server {
-	options.MaxConnections = cmp.Or(options.MaxConnections, DefaultMaxConnections)
+	options.MaxConnections = cmp.Or(options.MaxConnections, op.DefaultMaxConnections)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	s := &Server{node: n, options: options, guard: newGuard(options.Gate), routes: map[string][]route{}}
 	s.heads.limit, s.requests.limit, s.replies.limit, s.publicReplies.limit = headBudgetBytes, budgetBytes, budgetBytes, budgetBytes
