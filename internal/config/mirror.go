@@ -42,7 +42,10 @@ const (
 	minMirrorPause     = 100 * time.Millisecond
 )
 
-var mirrorName = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,63}$`)
+// isName reports whether text is fit to name a mirror or a token.
+func isName(text string, longest int) bool { return len(text) <= longest && nameForm.MatchString(text) }
+
+var nameForm = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func readMirrors(top table) ([]*Mirror, error) {
 	sections, err := top.sections("mirror")
@@ -90,7 +93,7 @@ func readMirror(section table) (*Mirror, error) {
 func (m *Mirror) set(setting string, value any) error {
 	switch setting {
 	case "name":
-		if err := assign(&m.Name, setting, value, wantText); err != nil || mirrorName.MatchString(m.Name) {
+		if err := assign(&m.Name, setting, value, wantText); err != nil || isName(m.Name, 64) {
 			return err
 		}
 		return errors.New("name must be 1 to 64 letters, digits, dots, dashes and underscores")

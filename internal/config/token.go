@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -68,9 +67,6 @@ func CheckSecret(secret string) error {
 	return nil
 }
 
-// A name is short, since it goes in front of its token's ids, and has no slash, which ends it there.
-var tokenName = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,31}$`)
-
 func readTokens(top table) ([]*Token, error) {
 	sections, err := top.sections("token")
 	if err != nil {
@@ -110,7 +106,8 @@ func (t *Token) set(setting string, value any) error {
 	text, isText := value.(string)
 	switch setting {
 	case "name":
-		if t.Name = text; !tokenName.MatchString(text) || text == DefaultTokenName {
+		// A name is short, since it goes in front of its token's ids, and has no slash, which ends it there.
+		if t.Name = text; !isName(text, 32) || text == DefaultTokenName {
 			return fmt.Errorf("name must be 1 to 32 letters, digits, dots, dashes and underscores, in quotes, and not %q", DefaultTokenName)
 		}
 	case "secret":
