@@ -51,3 +51,6 @@ export const day = (start) => dayName.format(Date.parse(start.slice(0, 10)));
 
 /** The same for an hour. @param {string} start */
 export const hour = (start) => hourName.format(Date.parse(`${start.slice(0, 19)}Z`));
+
+/** @type {(value: number | undefined, format: (value: number) => string) => string} */
+export const known = (value, format) => (value === undefined ? "–" : format(value));

@@ -3,7 +3,7 @@
 import { Problem } from "./api.js";
 import { lines } from "./chart.js";
 import { card, el, empty, meter, notice } from "./dom.js";
-import { bytes, compact, exact, latency } from "./format.js";
+import { bytes, compact, exact, known, latency } from "./format.js";
 import { drawPipeline, pipelineOf } from "./pipeline.js";
 import { topList } from "./top.js";
 
@@ -12,9 +12,6 @@ import { topList } from "./top.js";
 /** @type {(name: string, figure: string, detail: string, extra?: Node) => HTMLElement} */
 const tile = (name, figure, detail, extra) =>
   el("section", { class: "card tile" }, el("h2", {}, name), el("b", {}, figure), el("p", { class: "quiet" }, detail), extra);
-
-/** @type {(value: number | undefined, format: (value: number) => string) => string} */
-const known = (value, format) => (value === undefined ? "–" : format(value));
 
 /** @param {Status} status */
 const isEdge = ({ relay, cluster }) => Boolean(relay && !cluster);

@@ -1,7 +1,7 @@
 // The way that a write takes through this deployment, tier by tier.
 
 import { el } from "./dom.js";
-import { ago, bytes, compact, counted, duration, exact } from "./format.js";
+import { ago, bytes, compact, counted, duration, exact, known } from "./format.js";
 
 /**
  * @import {Cluster, Edge, Mirror, Relay, Sample, Server, Status} from "./status.js"
@@ -57,7 +57,7 @@ const singleNode = (status, sample) => [
     name: "Journal",
     figure: bytes(status.journal_bytes),
     caption: "ahead of the store",
-    detail: `${exact(sample?.syncs ?? 0)} syncs a second`,
+    detail: `${known(sample?.syncs, exact)} syncs a second`,
   },
   {
     name: "Store",
