@@ -38,8 +38,10 @@ linters:
             - &backup github.com/reckon/reckon/internal/backup$
             - &cell github.com/reckon/reckon/internal/cell$
             - &config github.com/reckon/reckon/internal/config$
+            - &format github.com/reckon/reckon/internal/format$
             - &op github.com/reckon/reckon/internal/op$
             - &sketch github.com/reckon/reckon/internal/sketch$
+            - &socket github.com/reckon/reckon/internal/socket$
             - &table github.com/reckon/reckon/internal/table$
             - &trust github.com/reckon/reckon/internal/trust$
             - &upkeep github.com/reckon/reckon/internal/upkeep$
@@ -83,7 +85,7 @@ linters:
           files: ["${base-path}/{cluster,embedded}/*.go", "!$test"]
           <<: *ours
           allow: [*reckon, *config, *clustered, *standalone]
-        # It links no server's driver, since the core has none.
+        # The root package, which links no driver since the core has none.
         client:
           files: ["${base-path}/*.go", "!$test"]
           <<: *ours
@@ -92,38 +94,39 @@ linters:
         fronts:
           files: ["${base-path}/internal/{front/httpapi,front/resp,front/web}/*.go", "!$test"]
           <<: *ours
-          allow: [*config, *op, *version, *wire, *access, *centre, *node, *watch, *transfer, *web]
+          allow: [*config, *op, *socket, *version, *wire, *access, *centre, *node, *watch, *transfer, *web]
         engines:
           files: ["${base-path}/internal/{clustered,edge,standalone}/*.go", "!$test"]
           <<: *ours
-          allow: [*backup, *cell, *config, *op, *sketch, *table, *trust, *upkeep, *version, *wire, *count, *draft, *buffer,
-                  *ledger, *node, *receive, *relay, *remote, *kafka, *redis, *pebble, *sql, *strong, *worker]
+          allow: [*backup, *cell, *config, *format, *op, *sketch, *socket, *table, *trust, *upkeep, *version, *wire, *count,
+                  *draft, *buffer, *ledger, *node, *receive, *relay, *remote, *kafka, *redis, *pebble, *sql, *strong, *worker]
         services:
           files: ["${base-path}/internal/{mirror,strong,transfer,worker}/*.go", "!$test"]
           <<: *ours
-          allow: [*backup, *cell, *config, *op, *sketch, *table, *trust, *upkeep, *version, *wire, *count, *draft, *ledger,
-                  *node, *receive, *kafka, *queue, *redis, *sql]
+          allow: [*backup, *cell, *config, *format, *op, *sketch, *socket, *table, *trust, *upkeep, *version, *wire, *count,
+                  *draft, *ledger, *node, *receive, *kafka, *queue, *redis, *sql]
         back-ends:
           files: ["${base-path}/internal/{kafka,mirror/queue,redis,store/pebble,store/sql}/*.go", "!$test"]
           <<: *ours
-          allow: [*backup, *cell, *config, *op, *sketch, *table, *trust, *upkeep, *version, *wire, *count, *ledger, *relay,
-                  *kafka, *redis]
+          allow: [*backup, *cell, *config, *format, *op, *sketch, *socket, *table, *trust, *upkeep, *version, *wire, *count,
+                  *ledger, *relay, *kafka, *redis]
         core:
           files: ["${base-path}/internal/{access,buffer,centre,ledger,node,receive,relay,remote,watch}/*.go", "!$test"]
           <<: *ours
-          allow: [*backup, *cell, *config, *op, *sketch, *table, *trust, *upkeep, *version, *wire, *count, *draft, *access,
-                  *buffer, *node, *relay]
+          allow: [*backup, *cell, *config, *format, *op, *sketch, *socket, *table, *trust, *upkeep, *version, *wire, *count,
+                  *draft, *access, *buffer, *node, *relay]
         apply-step:
           files: ["${base-path}/internal/{count,draft}/*.go", "!$test"]
           <<: *ours
-          allow: [*cell, *config, *op, *sketch, *count]
+          allow: [*cell, *config, *format, *op, *sketch, *count]
         vocabulary:
-          files: ["${base-path}/internal/{backup,cell,config,op,sketch,table,trust,upkeep,version,wire}/*.go", "!$test"]
+          files: ["${base-path}/internal/{backup,cell,config,format,op,sketch,socket,table,trust,upkeep,version,wire}/*.go", "!$test"]
           <<: *ours
-          allow: [*cell, *config, *op]
+          allow: [*cell, *config, *format, *op]
         load-generator:
           files: ["${base-path}/internal/load/*.go", "!$test"]
           <<: *ours
+          allow: [*socket]
 
         unplaced:
           files:
@@ -138,7 +141,7 @@ linters:
             - "!${base-path}/internal/{kafka,mirror/queue,redis,store/pebble,store/sql}/*.go"
             - "!${base-path}/internal/{access,buffer,centre,ledger,node,receive,relay,remote,watch}/*.go"
             - "!${base-path}/internal/{count,draft}/*.go"
-            - "!${base-path}/internal/{backup,cell,config,op,sketch,table,trust,upkeep,version,wire}/*.go"
+            - "!${base-path}/internal/{backup,cell,config,format,op,sketch,socket,table,trust,upkeep,version,wire}/*.go"
           list-mode: strict
           allow: [none] # a new package imports nothing, and nothing imports it, until it is given a layer here
 
