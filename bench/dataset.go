@@ -1,6 +1,10 @@
 package main
 
-import "github.com/reckon/reckon/internal/load"
+import (
+	"strings"
+
+	"github.com/reckon/reckon/internal/load"
+)
 
 // minKeys leaves something of the smallest dataset.
 const minKeys = 1000
@@ -12,6 +16,10 @@ type dataset struct {
 	size func(asked int) size
 	// rule is the settings of reckon's rule for the keys, as in its config file.
 	rule string
+	// config is more of that file.
+	config string
+	// neverRewritten spares the peers their AOF rewrites.
+	neverRewritten bool
 	// ours is for reckon, and theirs for its peers.
 	ours, theirs dialect
 }
@@ -34,7 +42,9 @@ type dialect struct {
 	// prepare is sent once, before the first write.
 	prepare [][]any
 	write   load.Commands
-	totals  []total
+	// bulk, if set, gives bulkKeys new keys their first write, faster than write does.
+	bulk   load.Commands
+	totals []total
 	// verify, if set, checks what is not a total.
 	verify func(*server) error
 }
@@ -45,8 +55,16 @@ func alike(pattern string, size func(int) size, write string, t total) *dataset 
 	return &dataset{pattern: pattern, size: size, ours: d, theirs: d}
 }
 
+const bulkKeys = 100
+
+func countersNamed(pattern string, size func(int) size) *dataset {
+	data := alike(pattern, size, "INCR {key}", total{read: "GET {key}", perWrite: 1})
+	data.theirs.bulk = load.Commands{"MSET" + strings.Repeat(" {newkey} 1", bulkKeys)}
+	return data
+}
+
 var (
-	counters       = alike("video:{n}", keyShare(1, 1), "INCR {key}", total{read: "GET {key}", perWrite: 1})
-	opaqueCounters = alike("{uuid}", keyShare(1, 1), "INCR {key}", total{read: "GET {key}", perWrite: 1})
+	counters       = countersNamed("video:{n}", keyShare(1, 1))
+	opaqueCounters = countersNamed("{uuid}", keyShare(1, 1))
 	hashes         = alike("article:{n}", keyShare(10, 1), "HINCRBY {key} views 1", total{read: "HGET {key} views", perWrite: 1})
 )

@@ -43,6 +43,7 @@ type lab struct {
 
 	work     string // the line being measured
 	profiles int    // written so far
+	failures int
 }
 
 func newLab(ctx context.Context, s settings) (*lab, error) {
@@ -76,7 +77,15 @@ func (l *lab) server(setup setup) (*server, error) {
 
 // servers returns a server for each setup, preloaded, and done with any work
 // that the preload or an earlier line had under way.
-func (l *lab) servers(setups ...setup) (_ []*server, err error) {
+func (l *lab) servers(setups ...setup) ([]*server, error) { return l.serversAfter(0, setups) }
+
+// restedServers is servers, each of which has also been left alone for the idle
+// time. A peer needs only half of it for its allocator to give pages back.
+func (l *lab) restedServers(setups ...setup) ([]*server, error) {
+	return l.serversAfter(l.idle, setups)
+}
+
+func (l *lab) serversAfter(idle time.Duration, setups []setup) (_ []*server, err error) {
 	servers := make([]*server, len(setups))
 	for i, setup := range setups {
 		if servers[i], err = l.server(setup); err != nil {
@@ -88,17 +97,14 @@ func (l *lab) servers(setups ...setup) (_ []*server, err error) {
 		if err := s.preload(); err != nil {
 			return err
 		}
-		return s.settle(fresh && s.product == reckon)
+		if err := s.settle(fresh && s.product == reckon); err != nil {
+			return err
+		}
+		if s.product != reckon {
+			return s.rest(idle/2 - s.rested)
+		}
+		return s.rest(idle - s.rested)
 	})
-}
-
-// restedServers is servers, each of which has also been left alone for the idle time.
-func (l *lab) restedServers(setups ...setup) ([]*server, error) {
-	servers, err := l.servers(setups...)
-	if err != nil {
-		return nil, err
-	}
-	return servers, together(servers, func(s *server) error { return s.rest(l.idle - s.rested) })
 }
 
 // together wakes all the servers at once, for work that is not measured.

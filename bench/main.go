@@ -8,6 +8,8 @@
 // has finished a checkpoint; the median would otherwise pass over their cost.
 // After each run, a sample of the totals must be exact, or for a sketch within
 // its error.
+//
+// The last rows are a sweep, which times every call briefly: see sweep.go.
 package main
 
 import (
@@ -15,97 +17,45 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"os/signal"
 	"regexp"
 	"runtime"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 )
 
-// A line of the table holds one piece of work against its goal.
-type line struct {
-	work    string
-	goal    goal
-	measure measurement
-}
-
-type measurement func(*lab) (comparison, error)
-
-// remarking adds a remark to the line's notes.
-func (m measurement) remarking(remark string) measurement {
-	return func(l *lab) (comparison, error) {
-		c, err := m(l)
-		c.remarks = append(c.remarks, remark)
-		return c, err
-	}
-}
-
-// lastOn frees servers that no later line needs.
-func (m measurement) lastOn(setups []setup) measurement {
-	return func(l *lab) (comparison, error) {
-		defer l.discard(setups...)
-		return m(l)
-	}
-}
-
-// rows lists the table by number.
-func rows() map[int][]line {
-	return map[int][]line{
-		1:  hotIncrement(),
-		2:  spreadIncrement(),
-		3:  fieldIncrement(),
-		4:  unpipelinedIncrement(),
-		5:  bufferedIncrement(),
-		6:  reads(),
-		7:  residentMemory(),
-		8:  startUp(),
-		9:  overHTTP(),
-		10: inProcess(),
-		11: memberAdds(),
-		12: views(),
-		13: collections(),
-		14: pageReads(),
-		15: boundedDecrement(),
-		16: holdThenConfirm(),
-		17: clusterUnderSiteLoad(),
-		18: clusterAdds(),
-		19: clusterDecrements(),
-		20: clusterRecovery(),
-		21: throughDial(),
-		22: atAnEdge(),
-		23: mirroring(),
-		24: inAndOut(),
-		25: watching(),
-	}
-}
-
 // settings are what the flags choose.
 type settings struct {
-	runLength  time.Duration
-	runs       int
-	keys       int
-	idle       time.Duration
+	sizes
 	checkOneIn int
 	dir        string
 	profileDir string
+	reportDir  string
 	only       *regexp.Regexp
 }
 
+// sizes are the settings that a figure depends on.
+type sizes struct {
+	runLength time.Duration
+	runs      int
+	keys      int
+	idle      time.Duration
+}
+
+var fullSize = sizes{runLength: 3 * time.Second, runs: 3, keys: 10_000_000, idle: 30 * time.Second}
+
 func main() {
 	s := settings{only: regexp.MustCompile("")}
-	chosen := flag.String("rows", "", "the rows to measure, as in 1,2 (default all)")
-	flag.DurationVar(&s.runLength, "run", 4*time.Second, "the length of one run; reads take half, and reckon's heavy writes go on until a checkpoint ends")
-	flag.IntVar(&s.runs, "runs", 3, "runs of each server")
-	flag.IntVar(&s.keys, "keys", 10_000_000, "counters to preload; the other data sets are sized in proportion")
-	flag.DurationVar(&s.idle, "idle", 30*time.Second, "how long servers rest before their memory or start-up is measured")
+	chosen := flag.String("rows", "", "the rows to measure, as in 1,4-6 (default all); 26-31 are those at scale, and 32-35 the sweep")
+	flag.DurationVar(&s.runLength, "run", fullSize.runLength, "the length of one run; reads take half, the sweep's a 32nd, and reckon's heavy writes go on until a checkpoint ends")
+	flag.IntVar(&s.runs, "runs", fullSize.runs, "runs of each server")
+	flag.IntVar(&s.keys, "keys", fullSize.keys, "counters to preload; the other data sets are sized in proportion")
+	flag.DurationVar(&s.idle, "idle", fullSize.idle, "how long reckon rests before its memory or start-up is measured; peers rest half as long")
 	flag.IntVar(&s.checkOneIn, "check", 1024, "check the total of one key in this many, the hottest among them")
 	flag.StringVar(&s.dir, "dir", "bin", "where the servers keep their files; it must be on a real disk")
 	flag.StringVar(&s.profileDir, "profile", "", "write a CPU profile of each of reckon's runs to this `directory`")
+	flag.StringVar(&s.reportDir, "report", "", "save what is measured beside performance.md in this `directory`, and rewrite its table and chart")
 	flag.Func("only", "measure only the lines whose work matches this `regexp`", func(text string) (err error) {
 		s.only, err = regexp.Compile(text)
 		return err
@@ -128,8 +78,7 @@ func main() {
 }
 
 func run(s settings, chosen string) error {
-	table := rows()
-	numbers, err := parseRows(chosen, slices.Concat(slices.Sorted(maps.Keys(table)), slices.Sorted(maps.Keys(deployments()))))
+	numbers, err := parseRows(chosen)
 	switch {
 	case err != nil:
 		return err
@@ -137,6 +86,10 @@ func run(s settings, chosen string) error {
 		return errors.New("the benchmark reads /proc, so it needs Linux")
 	case s.runLength <= 0 || s.runs < 1 || s.checkOneIn < 1 || s.keys < minKeys:
 		return fmt.Errorf("-run, -runs and -check must be positive, and -keys at least %d", minKeys)
+	}
+	report, err := openReport(s.reportDir)
+	if err != nil {
+		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -148,50 +101,61 @@ func run(s settings, chosen string) error {
 	// More threads than the generator needs would spin on the server's cores.
 	runtime.GOMAXPROCS(max(runtime.NumCPU()/2, 1))
 
-	started, failures := time.Now(), 0
+	started := time.Now()
 	printHeading(s)
 	for _, number := range numbers {
-		if d, ok := deployments()[number]; ok {
-			if _, err := l.sweep(d); err != nil {
-				return err
-			}
+		if !usesBackEnd(number) {
+			l.backEnd.stop()
 		}
-		for _, line := range table[number] {
-			if !s.only.MatchString(line.work) {
-				continue
-			}
-			l.work = line.work
-			lineStarted := time.Now()
-			result, err := line.measure(l)
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			if err != nil {
-				failures++
-				printFailure(number, line, err)
-				l.discardAll() // their state is unknown
-				continue
-			}
-			printLine(number, line, result, time.Since(lineStarted))
+		if err := errors.Join(l.measureRow(number, report), report.save()); err != nil {
+			return err
 		}
 	}
 	fmt.Printf("\nMeasured in %s.\n", time.Since(started).Round(time.Second))
-	if failures > 0 {
-		return fmt.Errorf("%d of the measurements failed", failures)
+	if l.failures > 0 {
+		return fmt.Errorf("%d of the measurements failed", l.failures)
 	}
 	return nil
 }
 
-func parseRows(list string, all []int) (numbers []int, err error) {
-	if list == "" {
-		return all, nil
-	}
-	for text := range strings.SplitSeq(list, ",") {
-		number, err := strconv.Atoi(text)
-		if err != nil || !slices.Contains(all, number) {
-			return nil, fmt.Errorf("there is no row %q: they go from 1 to %d", text, slices.Max(all))
+// measureRow goes on after a measurement that fails, and reports it as failed.
+func (l *lab) measureRow(number int, r *report) error {
+	for _, d := range deployments() {
+		if d.row != number {
+			continue
 		}
-		numbers = append(numbers, number)
+		findings, err := l.sweep(d)
+		if l.ctx.Err() == nil && err != nil {
+			findings = []finding{{Mode: d.name, Call: setUpCall, Failure: l.fail(err)}}
+		}
+		r.noteFindings(findings)
 	}
-	return numbers, nil
+	for _, line := range rows()[number] {
+		if !l.only.MatchString(line.work) {
+			continue
+		}
+		l.work = line.work
+		started := time.Now()
+		c, err := line.measure(l)
+		if l.ctx.Err() != nil {
+			break
+		}
+		result := result{Row: number, Work: line.work, Goal: line.goal.text}
+		if err != nil {
+			result.Failure = l.fail(err)
+			l.discardAll() // their state is unknown
+		} else {
+			result.fill(line.goal, c, l.sizes)
+		}
+		printResult(result, time.Since(started))
+		r.noteResult(result)
+	}
+	return context.Cause(l.ctx)
+}
+
+// fail reports why the work in hand failed, and returns the start of that.
+func (l *lab) fail(err error) string {
+	l.failures++
+	fmt.Fprintf(os.Stderr, "bench: %s: %v\n", l.work, err)
+	return fmt.Sprintf("%.200s", err)
 }

@@ -81,6 +81,15 @@ func withChildren(pid int) []int {
 	return pids
 }
 
+func peakResident(pid int) (uint64, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0, err
+	}
+	status, err := process.NewStatus()
+	return status.VmHWM, err
+}
+
 var modelName = regexp.MustCompile(`model name\s*: (.+)`)
 
 // processorName does without procfs.CPUInfo, which compiles only for Linux.

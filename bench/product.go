@@ -60,6 +60,7 @@ func (s *server) startReckon() (err error) {
 		prefix, _, _ := strings.Cut(s.data.pattern, "{")
 		options.Config = fmt.Sprintf("[[rule]]\nprefix = %q\n%s\n", prefix, rule)
 	}
+	options.Config += s.data.config
 	if s.profiler, err = s.lab.withProfiler(&options); err != nil {
 		return err
 	}
@@ -76,6 +77,9 @@ func (s *server) startPeer() error {
 	var flags []string
 	if s.mode == durable {
 		flags = []string{"--appendonly", "yes", "--appendfsync", "always"}
+		if s.data.neverRewritten {
+			flags = append(flags, "--auto-aof-rewrite-percentage", "0")
+		}
 	}
 	peer, err := start(s.dir, flags...)
 	s.process, s.addr = peer, func() string { return peer.Addr }

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -12,14 +11,11 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	api "github.com/reckon/reckon"
-	"github.com/reckon/reckon/cluster"
 	"github.com/reckon/reckon/internal/load"
 	"github.com/reckon/reckon/test/harness"
 )
 
 const clusterConfig = "[[rule]]\nprefix = \"video:\"\nclass = \"buffered\"\n"
-
-type databaseStarter = func(string, ...string) (*harness.Database, error)
 
 // A testbed is a cluster of two nodes, and a client of each.
 type testbed struct {
@@ -28,21 +24,19 @@ type testbed struct {
 	clients [2]*goredis.Client
 }
 
-// onCluster measures with nothing but a new cluster running.
-func onCluster(startDatabase databaseStarter, measure func(*testbed) (comparison, error)) measurement {
+// onCluster measures with a new cluster.
+func onCluster(d database, measure func(*testbed) (comparison, error)) measurement {
 	return func(l *lab) (c comparison, err error) {
 		l.discardAll()
-		// PostgreSQL will not run as root, and another user may not be able to reach the lab's own directory.
-		dir, err := os.MkdirTemp("", "reckon-bench")
+		dir, err := os.MkdirTemp(l.scratch, "cluster")
 		if err != nil {
 			return c, err
 		}
 		defer os.RemoveAll(dir)
-		site, err := harness.StartSite(dir, harness.KafkaOptions{}, startDatabase)
+		site, err := l.site(d)
 		if err != nil {
 			return c, err
 		}
-		defer site.Kill()
 		b := &testbed{lab: l}
 		if b.Cluster, err = site.StartCluster(dir); err != nil {
 			return c, err
@@ -57,11 +51,6 @@ func onCluster(startDatabase databaseStarter, measure func(*testbed) (comparison
 		}
 		return measure(b)
 	}
-}
-
-// join makes this process a third node.
-func (b *testbed) join() (*api.Client, error) {
-	return cluster.Open(b.ctx, cluster.Options{Kafka: b.Kafka, Redis: b.Redis, SQL: b.SQL, NodeOnly: true, Logger: slog.New(slog.DiscardHandler)})
 }
 
 // awaitValue waits until the second node shows a count.
@@ -81,7 +70,7 @@ func videoKey(n int) string { return "video:" + strconv.Itoa(n) }
 
 func clusterAdds() []line {
 	goal := atLeast(2).and("over 1M/s", func(ours, _ sample) bool { return ours.value > 1e6 })
-	return []line{{"cluster: buffered adds through cluster.Open, 100,000 active keys", goal, onCluster(harness.StartPostgres, (*testbed).raceAdds)}}
+	return []line{{"cluster: buffered adds through cluster.Open, 100,000 active keys", goal, onCluster(postgres, (*testbed).raceAdds)}}
 }
 
 // raceAdds counts the time until the other node shows the last add, so a growing lag lowers the rate.
@@ -90,7 +79,7 @@ func (b *testbed) raceAdds() (c comparison, err error) {
 	for i := range keys {
 		keys[i] = videoKey(i)
 	}
-	counts, err := b.join()
+	counts, err := b.join(b.Cluster)
 	if err != nil {
 		return c, err
 	}
@@ -132,8 +121,8 @@ func (b *testbed) raceAdds() (c comparison, err error) {
 func clusterDecrements() []line {
 	const work = "cluster: strong decrements with ids through cluster.Open, one key, 500 in flight, "
 	return []line{
-		{work + "MariaDB", atLeast(10), onCluster(harness.StartMariaDB, (*testbed).raceDecrements)},
-		{work + "PostgreSQL", atLeast(10), onCluster(harness.StartPostgres, (*testbed).raceDecrements)},
+		{work + "MariaDB", atLeast(10), onCluster(mariaDB, (*testbed).raceDecrements)},
+		{work + "PostgreSQL", atLeast(10), onCluster(postgres, (*testbed).raceDecrements)},
 	}
 }
 
@@ -143,7 +132,7 @@ func (b *testbed) raceDecrements() (c comparison, err error) {
 	if err := b.clients[0].Set(b.ctx, "stock:0", openingStock, 0).Err(); err != nil {
 		return c, err
 	}
-	counts, err := b.join()
+	counts, err := b.join(b.Cluster)
 	if err != nil {
 		return c, err
 	}
@@ -215,7 +204,7 @@ func clusterRecovery() []line {
 }
 
 func recoveryFrom(fault func(*testbed) (mend func() error, err error)) measurement {
-	return onCluster(harness.StartPostgres, func(b *testbed) (comparison, error) {
+	return onCluster(postgres, func(b *testbed) (comparison, error) {
 		if err := b.AddNodes(1, harness.Options{Flags: []string{"--role", "worker"}}); err != nil {
 			return comparison{}, err
 		}

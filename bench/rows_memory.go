@@ -13,6 +13,7 @@ func residentMemory() []line {
 	return []line{
 		{"resident memory a counter, `video:123`", atMost(0.5), weigh(numbered, scale{each: keyCount}).afterResting(numbered, opaque)},
 		{"resident memory a counter, UUID keys", within(float64(limit), "B"), weigh(opaque, scale{each: keyCount}).lastOn(opaque)},
+		{"stretch: resident memory a counter, dense ids", within(10, "B"), weigh(numbered, scale{each: keyCount})},
 	}
 }
 

@@ -4,9 +4,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/test/harness"
 )
@@ -14,9 +14,9 @@ import (
 func mirroring() []line {
 	const peer = "against one UPDATE a row, ten a transaction"
 	return []line{
-		{"mirror of 1M changed rows, MariaDB", atLeast(10), withArticles(harness.StartMariaDB, (*articles).raceSync).remarking(peer)},
-		{"mirror of 1M changed rows, PostgreSQL", atLeast(10), withArticles(harness.StartPostgres, (*articles).raceSync).remarking(peer)},
-		{"durable INCR, Zipf, beside an idle mirror", atLeast(0.9), withArticles(harness.StartMariaDB, (*articles).raceIdle)},
+		{"mirror of 1M changed rows, MariaDB", atLeast(10), withArticles(mariaDB, (*articles).raceSync).remarking(peer)},
+		{"mirror of 1M changed rows, PostgreSQL", atLeast(10), withArticles(postgres, (*articles).raceSync).remarking(peer)},
+		{"durable INCR, Zipf, beside an idle mirror", atLeast(0.9), withArticles(mariaDB, (*articles).raceIdle)},
 	}
 }
 
@@ -29,20 +29,14 @@ type articles struct {
 	rows     int
 }
 
-func withArticles(start func(string, ...string) (*harness.Database, error), measure func(*articles) (comparison, error)) measurement {
+func withArticles(d database, measure func(*articles) (comparison, error)) measurement {
 	return func(l *lab) (_ comparison, err error) {
-		dir, err := os.MkdirTemp(l.scratch, "database")
-		if err != nil {
+		if err := l.backEnd.use(d); err != nil {
 			return comparison{}, err
 		}
-		defer os.RemoveAll(dir)
-		server, err := start(dir)
-		if err != nil {
-			return comparison{}, err
-		}
-		defer server.Kill()
-		a := &articles{lab: l, postgres: server.Scheme == "postgres"}
-		if a.url, err = server.NewDatabase(); err != nil {
+		defer l.backEnd.stop()
+		a := &articles{lab: l, postgres: d == postgres}
+		if a.url, err = l.backEnd.database.NewDatabase(); err != nil {
 			return comparison{}, err
 		}
 		if a.db, err = harness.OpenSQL(a.url); err != nil {
@@ -67,20 +61,12 @@ func (a *articles) mirrored(data *dataset, prefix, every string) *dataset {
 }
 
 func (a *articles) raceIdle() (comparison, error) {
-	setups := []setup{{reckon, durable, a.mirrored(counters, "article:", "5s")}, {reckon, durable, counters}}
-	defer a.lab.discard(setups...)
-	servers, err := a.lab.servers(setups...)
-	if err != nil {
-		return comparison{}, err
-	}
-	contenders := mapSlice(servers, func(s *server) contender { return s.racer(workload{fillsJournal: true}) })
-	contenders[1].name = "reckon without it"
-	return compare(opsPerSecond, a.lab.runs, contenders)
+	return raceVariant(a.mirrored(counters, "article:", "5s"), counters, "reckon without it")(a.lab)
 }
 
 func (a *articles) raceSync() (comparison, error) {
 	// With an hour between syncs, each starts only when the run says so.
-	data := alike("article:{n}", keyShare(10, 1), "INCR {key}", total{read: "GET {key}", perWrite: 1})
+	data := countersNamed("article:{n}", keyShare(10, 1))
 	ours := setup{reckon, durable, a.mirrored(data, "article:", "1h")}
 	a.rows = data.size(a.lab.keys).keys
 	if err := a.fill(); err != nil {
@@ -102,18 +88,18 @@ func (a *articles) raceSync() (comparison, error) {
 }
 
 func (a *articles) fill() error {
-	for first := 0; first < a.rows; first += 10_000 {
-		var ids []string
-		for id := first; id < min(first+10_000, a.rows); id++ {
-			ids = append(ids, fmt.Sprintf("(%d)", id))
-		}
-		for _, table := range []string{"mirrored", "updated"} {
-			if _, err := a.db.Exec("INSERT INTO " + table + " (id) VALUES " + strings.Join(ids, ",")); err != nil {
-				return err
-			}
-		}
+	ids := fmt.Sprint("SELECT seq FROM seq_0_to_", a.rows-1)
+	if a.postgres {
+		ids = fmt.Sprintf("SELECT generate_series(0, %d)", a.rows-1)
 	}
-	return nil
+	var filling errgroup.Group
+	for _, table := range []string{"mirrored", "updated"} {
+		filling.Go(func() error {
+			_, err := a.db.Exec("INSERT INTO " + table + " (id) " + ids)
+			return err
+		})
+	}
+	return filling.Wait()
 }
 
 // sync changes every key, and times the sync that follows.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"runtime"
 	"sync/atomic"
@@ -23,9 +22,7 @@ import (
 // callers is how many goroutines make the calls that wait for a server.
 const callers = 500
 
-func countersOf(size func(int) size) *dataset {
-	return alike(counters.pattern, size, "INCR {key}", total{read: "GET {key}", perWrite: 1})
-}
+func countersOf(size func(int) size) *dataset { return countersNamed(counters.pattern, size) }
 
 func throughDial() []line {
 	const cpu = "CPU is the application's"
@@ -76,7 +73,7 @@ func raceClients(m mode) measurement {
 
 func openDial(s *server) (add func(string) error, closeIt func() error, err error) {
 	ctx := context.WithoutCancel(s.lab.ctx) // as for rueidis
-	client, err := api.DialContext(ctx, s.node.URL(), api.DialOptions{Patience: time.Minute, Logger: slog.New(slog.DiscardHandler)})
+	client, err := api.DialContext(ctx, s.node.URL(), api.DialOptions{Patience: time.Minute, Logger: quiet})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -159,8 +156,8 @@ func (d *dealer) play(s *server, lib library) (result sample, err error) {
 func atAnEdge() []line {
 	const shared = "the centre runs on the same cores; CPU is the edge's"
 	return []line{
-		{"an edge: buffered INCR", atLeast(0.8), raceEdge(keyShare(1, 1)).remarking(shared)},
-		{"an edge: buffered INCR, 1,000 active keys", atLeast(0.8), raceEdge(atMostKeys(1000)).remarking(shared)},
+		{"an edge: buffered INCR", atLeast(0.8), raceEdge(counters).remarking(shared)},
+		{"an edge: buffered INCR, 1,000 active keys", atLeast(0.8), raceEdge(countersOf(atMostKeys(1000))).remarking(shared)},
 		{"an edge: catching up an hour of 10,000 writes/s, Zipf over 100,000 keys", within(60, "s"), withEdge(atMostKeys(100_000), catchUp)},
 	}
 }
@@ -199,9 +196,9 @@ func withEdge(size func(int) size, measure func(edge, centre *server) (compariso
 	}).lastOn([]setup{own})
 }
 
-func raceEdge(size func(int) size) measurement {
-	alone := setup{reckon, volatile, countersOf(size)}
-	return withEdge(size, func(edge, centre *server) (comparison, error) {
+func raceEdge(data *dataset) measurement {
+	alone := setup{reckon, volatile, data}
+	return withEdge(data.size, func(edge, centre *server) (comparison, error) {
 		servers, err := edge.lab.servers(alone)
 		if err != nil {
 			return comparison{}, err
@@ -221,12 +218,13 @@ func raceEdge(size func(int) size) measurement {
 	}).lastOn([]setup{alone})
 }
 
-// catchUp writes the backlog as fast as the edge takes it, while the centre is paused.
+// catchUp writes the backlog as fast as the edge takes it, while the centre is
+// paused. That takes several times as long as catching up, so there is one run.
 func catchUp(edge, centre *server) (comparison, error) {
-	const hourOfWrites, fullSize = 3600 * 10_000, 10_000_000
+	const hourOfWrites = 3600 * 10_000
 	options := edge.options(workload{})
-	options.Duration, options.Ops = 0, hourOfWrites*int64(edge.lab.keys)/fullSize
-	c, err := compare(seconds, edge.lab.runs, []contender{edge.contender(func() (result sample, err error) {
+	options.Duration, options.Ops = 0, hourOfWrites*int64(edge.lab.keys)/int64(fullSize.keys)
+	c, err := compare(seconds, 1, []contender{edge.contender(func() (result sample, err error) {
 		if _, err := edge.lab.send(options); err != nil {
 			return result, err
 		}
@@ -238,7 +236,7 @@ func catchUp(edge, centre *server) (comparison, error) {
 		})
 		return result, err
 	})})
-	c.remarks = append(c.remarks, fmt.Sprintf("a backlog of %d writes", options.Ops))
+	c.remarks = append(c.remarks, fmt.Sprintf("one run, with a backlog of %d writes", options.Ops))
 	return c, err
 }
 

@@ -1,21 +1,44 @@
 package main
 
-import "github.com/reckon/reckon/internal/load"
+import (
+	"slices"
+
+	"github.com/reckon/reckon/internal/load"
+)
 
 func hotIncrement() []line {
 	return []line{{"durable INCR, one hot key", atLeast(2), race(lineUp(counters, durable, durable), workload{draw: load.Hot})}}
 }
 
+// spreadIncrement's first runs also serve the stretch goal, with two more peers taking turns.
 func spreadIncrement() []line {
-	servers := lineUp(counters, durable, durable)
+	setups, w := lineUp(counters, durable, durable), workload{fillsJournal: true}
+	var sides []contender
+	against := func(first, end int) measurement {
+		return func(l *lab) (comparison, error) {
+			if sides == nil {
+				servers, err := l.servers(slices.Concat(setups, lineUp(counters, durable, volatile)[1:])...)
+				if err != nil {
+					return comparison{}, err
+				}
+				racers := mapSlice(servers, func(s *server) contender { return s.racer(w) })
+				if err := alternate(racers, l.runs); err != nil {
+					return comparison{}, err
+				}
+				sides = racers
+			}
+			return comparison{unit: opsPerSecond, ours: sides[0], peers: opsPerSecond.bestFirst(sides[first:end])}, nil
+		}
+	}
 	return []line{
-		{"durable INCR, Zipf", atLeast(3), race(servers, workload{fillsJournal: true})},
-		{"durable INCR, uniform", atLeast(3), race(servers, workload{draw: load.Uniform, fillsJournal: true})},
+		{"durable INCR, Zipf", atLeast(3), against(1, 3)},
+		{"durable INCR, uniform", atLeast(3), race(setups, workload{draw: load.Uniform, fillsJournal: true})},
+		{"stretch: durable INCR, Zipf, against peers that persist nothing", atLeast(2), against(3, 5)},
 	}
 }
 
 func fieldIncrement() []line {
-	return []line{{"durable HINCRBY", atLeast(2), race(lineUp(hashes, durable, durable), workload{fillsJournal: true})}}
+	return []line{{"durable HINCRBY", atLeast(2), raceWrites(hashes, workload{fillsJournal: true})}}
 }
 
 func unpipelinedIncrement() []line {
@@ -31,7 +54,7 @@ func bufferedIncrement() []line {
 func reads() []line {
 	servers := lineUp(counters, durable, volatile)
 	return []line{
-		{"GET", atLeast(2), race(servers, workload{work: load.Commands{"GET {key}"}, readOnly: true})},
+		{"GET", atLeast(2), race(servers, reading("GET {key}"))},
 		{"MGET of 50, no pipeline", atLeast(1.5), race(servers, workload{work: load.MGet(50), pipeline: 1, readOnly: true})},
 	}
 }

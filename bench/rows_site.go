@@ -11,7 +11,6 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/reckon/reckon/internal/load"
-	"github.com/reckon/reckon/test/harness"
 )
 
 // A busy site's load comes at its own pace, whatever the server does: each
@@ -24,7 +23,7 @@ const (
 func clusterUnderSiteLoad() []line {
 	const work = "cluster: 10k writes/s on one key and 50k key reads/s over 10M counters: "
 	var pages, views, seen []time.Duration
-	run := onCluster(harness.StartPostgres, func(b *testbed) (c comparison, err error) {
+	run := onCluster(postgres, func(b *testbed) (c comparison, err error) {
 		if err = b.preload(); err == nil {
 			pages, views, seen, err = b.runSite()
 		}
@@ -54,7 +53,7 @@ func clusterUnderSiteLoad() []line {
 
 // preload gives each counter the value 1, no faster than the database takes them.
 func (b *testbed) preload() error {
-	counts, err := b.join()
+	counts, err := b.join(b.Cluster)
 	if err != nil {
 		return err
 	}
@@ -73,7 +72,7 @@ func (b *testbed) preload() error {
 	for b.clients[0].DBSize(b.ctx).Val() < int64(b.keys) && b.sleep(time.Second) == nil {
 		continue
 	}
-	return b.sleep(b.idle / 2)
+	return b.sleep(b.idle / 4)
 }
 
 // runSite times each request from when it was due, so that a stall counts against all that it delays.
@@ -95,7 +94,7 @@ func (b *testbed) runSite() (pages, views, seen []time.Duration, err error) {
 		})
 	}
 	const hot = "video:hot"
-	ticks, random, started := int(15*b.runLength/time.Millisecond), rand.NewPCG(1, 2), time.Now()
+	ticks, random, started := int(20*b.runLength/time.Millisecond), rand.NewPCG(1, 2), time.Now()
 	for tick := 0; tick < ticks && b.ctx.Err() == nil; tick++ {
 		due, node := started.Add(time.Duration(tick)*time.Millisecond), b.clients[tick%2]
 		time.Sleep(time.Until(due))

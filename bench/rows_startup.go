@@ -37,8 +37,10 @@ func startAfterIdling(l *lab) (comparison, error) {
 }
 
 func startAfterCrash(l *lab) (comparison, error) {
+	setups := lineUp(counters, durable, durable)
+	defer l.discard(setups...)
 	var contenders []contender
-	for _, setup := range lineUp(counters, durable, durable) {
+	for _, setup := range setups {
 		contenders = append(contenders, contender{name: string(setup.product), run: func() (sample, error) {
 			if setup.product == reckon {
 				// Once restarted it has few cells in memory. It would take less
@@ -58,13 +60,18 @@ func startAfterCrash(l *lab) (comparison, error) {
 	return compare(seconds, l.runs, contenders)
 }
 
-// killUnderLoad gives a new server no rest between its preload and the load.
+// killUnderLoad gives a new reckon no rest between its preload and the load.
 func (s *server) killUnderLoad() error {
 	if err := s.Resume(); err != nil {
 		return err
 	}
 	if err := s.preload(); err != nil {
 		return err
+	}
+	if s.product != reckon { // its AOF is to be as compact as the preload allows
+		if err := s.settle(false); err != nil {
+			return err
+		}
 	}
 	s.rested = 0
 	options := s.options(workload{})

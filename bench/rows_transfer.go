@@ -13,8 +13,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/reckon/reckon/test/harness"
 )
 
@@ -45,9 +43,8 @@ func importCounters(l *lab) (comparison, error) {
 	}
 	var peak peakMemory
 	var contenders []contender
-	for _, setup := range lineUp(counters, durable, durable) {
+	for _, setup := range lineUp(countersOf(counters.size), durable, durable) {
 		contenders = append(contenders, contender{name: string(setup.product), run: func() (sample, error) {
-			l.discard(setup)
 			defer l.discard(setup)
 			s, err := l.server(setup)
 			if err != nil {
@@ -59,10 +56,11 @@ func importCounters(l *lab) (comparison, error) {
 				}
 				return s.pipe(commands)
 			})
-			for number := 0; number < s.keys && err == nil; number += l.checkOneIn {
-				err = s.expect(fmt.Sprint("GET video:", number), importedValue(number))
+			read, values := "MGET", []int{}
+			for number := 0; number < s.keys; number += max(l.checkOneIn, s.keys/10_000) {
+				read, values = read+" "+videoKey(number), append(values, importedValue(number))
 			}
-			return result, errors.Join(err, s.expect("DBSIZE", s.keys))
+			return result, errors.Join(err, s.expect(read, values), s.expect("DBSIZE", s.keys))
 		}})
 	}
 	c, err := compare(opsPerSecond, l.runs, contenders)
@@ -98,9 +96,7 @@ func (s *server) pipe(path string) error {
 }
 
 func exportCounters(l *lab) (comparison, error) {
-	setups := lineUp(counters, durable, durable)
-	defer l.discard(setups...)
-	servers, err := l.servers(setups...)
+	servers, err := l.servers(lineUp(counters, durable, durable)...)
 	if err != nil {
 		return comparison{}, err
 	}
@@ -176,10 +172,8 @@ func (p *peakMemory) run(s *server, args ...string) error {
 			}
 			return nil
 		case <-time.After(50 * time.Millisecond):
-			if process, err := procfs.NewProc(cmd.Process.Pid); err == nil {
-				status, _ := process.NewStatus() // it may just have ended
-				*p = max(*p, peakMemory(status.VmHWM))
-			}
+			bytes, _ := peakResident(cmd.Process.Pid) // it may just have ended
+			*p = max(*p, peakMemory(bytes))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -13,7 +14,7 @@ import (
 )
 
 // maxProlonging is how many times its length a run may take, to include a checkpoint.
-const maxProlonging = 12
+const maxProlonging = 16
 
 // A process is what reckon and its peers have in common.
 type process interface {
@@ -37,6 +38,7 @@ type server struct {
 	node     *harness.Server // nil for a peer
 	profiler string          // the address of reckon's pprof, if asked for
 
+	maxMemory  int          // 0 unless it has been restarted with one
 	emptyBytes int          // resident when it had just started
 	serial     uint64       // of its next write
 	census     *load.Census // of every write since it started
@@ -58,9 +60,11 @@ func (s *server) awake(f func() error) error {
 // A workload is what a run sends. Its zero value is the dataset's own write,
 // from 50 connections in pipelines of 64, on keys drawn by Zipf's law.
 type workload struct {
-	work     load.Work
-	draw     load.Draw
-	pipeline int
+	work                  load.Work
+	draw                  load.Draw
+	connections, pipeline int
+	// members is how many values {member} takes, if not as many as there are keys.
+	members int
 	// readOnly says that the work leaves the totals alone. Otherwise it must
 	// change each key that it draws as the dataset's own write does.
 	readOnly bool
@@ -69,22 +73,20 @@ type workload struct {
 	fillsJournal bool
 }
 
+func reading(commands ...string) workload {
+	return workload{work: load.Commands(commands), readOnly: true}
+}
+
 func (s *server) options(w workload) load.Options {
 	o := load.Options{
-		Addr: s.addr(), Work: w.work, Connections: 50, Pipeline: w.pipeline, Duration: s.lab.runLength,
-		KeyPattern: s.data.pattern, Keys: s.keys, Draw: w.draw, Members: s.keys, FirstSerial: s.serial,
+		Addr: s.addr(), Work: w.work, Connections: cmp.Or(w.connections, 50), Pipeline: cmp.Or(w.pipeline, 64), Duration: s.lab.runLength,
+		KeyPattern: s.data.pattern, Keys: s.keys, Draw: cmp.Or(w.draw, load.Zipf), Members: cmp.Or(w.members, s.keys), FirstSerial: s.serial,
 	}
 	switch w.work.(type) {
 	case nil:
 		o.Work = s.write
 	case load.Request:
 		o.Addr = s.node.HTTP
-	}
-	if o.Pipeline == 0 {
-		o.Pipeline = 64
-	}
-	if o.Draw == "" {
-		o.Draw = load.Zipf
 	}
 	if w.readOnly {
 		o.Duration /= 2 // it has no checkpoints to include
@@ -106,11 +108,29 @@ func (s *server) preload() error {
 	}
 	options := s.options(workload{draw: load.Sequential, pipeline: 1000})
 	options.Connections, options.Duration, options.Ops = 8, 0, int64(s.keys*s.writesEach)
-	if _, err := s.lab.send(options); err != nil {
+	serial := uint64(options.Ops)
+	if s.bulk != nil && s.writesEach == 1 && s.keys%bulkKeys == 0 {
+		options.Work, options.Pipeline, options.Ops = s.bulk, options.Pipeline/bulkKeys, options.Ops/bulkKeys
+	}
+	// One rewrite after the preload leaves the same AOF as one at each doubling.
+	err := s.rewriteAOFAtGrowth(0)
+	if err == nil {
+		_, err = s.lab.send(options)
+	}
+	if err := errors.Join(err, s.rewriteAOFAtGrowth(100)); err != nil {
 		return fmt.Errorf("preload: %w", err)
 	}
-	s.loaded, s.serial = true, uint64(options.Ops)
+	s.loaded, s.serial = true, serial
 	return nil
+}
+
+// rewriteAOFAtGrowth sets the percentage at which a peer does that: 100 by default, and 0 for never.
+func (s *server) rewriteAOFAtGrowth(percent int) error {
+	if s.product == reckon || s.data.neverRewritten {
+		return nil
+	}
+	_, err := s.ask("CONFIG", "SET", "auto-aof-rewrite-percentage", percent)
+	return err
 }
 
 // settle waits until the server has no fork and uses next to no CPU, and if

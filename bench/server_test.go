@@ -12,7 +12,7 @@ import (
 
 func smallLab(t *testing.T) *lab {
 	t.Helper()
-	l, err := newLab(t.Context(), settings{runLength: 50 * time.Millisecond, runs: 1, keys: 1000, checkOneIn: 16, dir: t.TempDir()})
+	l, err := newLab(t.Context(), settings{sizes: sizes{runLength: 50 * time.Millisecond, runs: 1, keys: 1000}, checkOneIn: 16, dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}

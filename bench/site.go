@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reckon/reckon/test/harness"
 )
@@ -22,66 +25,68 @@ func (d database) start(dir string) (*harness.Database, error) {
 	return harness.StartPostgres(dir)
 }
 
-// A backEnd is Kafka and databases, which are slow to start. Lines that follow
+// A backEnd is Kafka and a database, which are slow to start. Lines that follow
 // one another share them, each with a topic and tables of its own.
 type backEnd struct {
-	kafka     *harness.Broker
-	databases map[database]*harness.Database
-	undo      cleanup
+	dir      string
+	kafka    *harness.Broker
+	database *harness.Database
+	running  database
 }
 
-func (l *lab) site(d database) (*harness.Site, error) {
+func (l *lab) site(d database) (_ *harness.Site, err error) {
 	b := &l.backEnd
-	started := make(chan error, 1)
-	if b.kafka != nil {
-		started <- nil
-	} else {
-		dir, err := b.newDir()
-		if err != nil {
-			return nil, err
-		}
-		go func() {
-			var err error
-			b.kafka, err = harness.StartKafka(dir, harness.KafkaOptions{})
-			started <- err
-		}()
+	if err := b.makeDir(); err != nil {
+		return nil, err
 	}
-	server, err := l.database(d)
-	err = errors.Join(err, <-started)
-	return &harness.Site{Kafka: b.kafka, Database: server}, err
+	var starting errgroup.Group
+	if b.kafka == nil {
+		starting.Go(func() (err error) {
+			b.kafka, err = harness.StartKafka(filepath.Join(b.dir, "kafka"), harness.KafkaOptions{})
+			return err
+		})
+	}
+	err = errors.Join(b.use(d), starting.Wait())
+	return &harness.Site{Kafka: b.kafka, Database: b.database}, err
 }
 
-func (l *lab) database(d database) (*harness.Database, error) {
-	b := &l.backEnd
-	if b.databases[d] == nil {
-		dir, err := b.newDir()
-		if err != nil {
-			return nil, err
-		}
-		server, err := d.start(dir)
-		if err != nil {
-			return nil, err
-		}
-		if b.databases == nil {
-			b.databases = map[database]*harness.Database{}
-		}
-		b.databases[d] = server
-		b.undo.add(server.Kill)
+// use starts a database in place of any other.
+func (b *backEnd) use(d database) error {
+	if b.running == d {
+		return nil
 	}
-	return b.databases[d], nil
+	b.stopDatabase()
+	err := b.makeDir()
+	if err == nil {
+		b.database, err = d.start(filepath.Join(b.dir, "database"))
+	}
+	if err == nil {
+		b.running = d
+	}
+	return err
 }
 
-// newDir is outside the lab's own: PostgreSQL will not run as root, and another user may not be able to reach that.
-func (b *backEnd) newDir() (string, error) {
-	dir, err := os.MkdirTemp("", "reckon-bench")
-	b.undo.add(func() { os.RemoveAll(dir) })
-	return dir, err
+// makeDir is outside the lab's own: PostgreSQL will not run as root, and another user may not be able to reach that.
+func (b *backEnd) makeDir() (err error) {
+	if b.dir == "" {
+		b.dir, err = os.MkdirTemp("", "reckon-bench")
+	}
+	return err
+}
+
+func (b *backEnd) stopDatabase() {
+	if b.running != "" {
+		b.database.Kill()
+		os.RemoveAll(filepath.Join(b.dir, "database"))
+		b.running = ""
+	}
 }
 
 func (b *backEnd) stop() {
 	if b.kafka != nil {
 		b.kafka.Kill()
 	}
-	b.undo.run()
+	b.stopDatabase()
+	os.RemoveAll(b.dir)
 	*b = backEnd{}
 }

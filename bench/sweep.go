@@ -3,8 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -53,17 +53,17 @@ type effort struct {
 
 // A finding is the sweep's figures for one call. CPU is in microseconds a call.
 type finding struct {
-	Mode     string  `json:"mode"`
-	Call     string  `json:"call"`
-	Rate     float64 `json:"rate"`
-	CPU      float64 `json:"cpu_us"`
-	UsualCPU float64 `json:"usual_cpu_us"`
+	Mode, Call string
+	// Rate and CPU are at ten times the size, as are Redis's.
+	Rate, CPU, UsualCPU float64
 	// Growth is CPU over UsualCPU, for the same amount of work.
-	Growth    float64 `json:"growth"`
-	RedisRate float64 `json:"redis_rate,omitempty"`
-	RedisCPU  float64 `json:"redis_cpu_us,omitempty"`
-	Failure   string  `json:"failure,omitempty"`
+	Growth              float64
+	RedisRate, RedisCPU float64
+	Remark, Failure     string
 }
+
+// setUpCall stands for all the calls of a sweep that could not be set up.
+const setUpCall = "starting and filling the servers"
 
 func (f finding) ratio() float64 { return f.Rate / f.RedisRate }
 func (f finding) loses() bool    { return f.Rate < f.RedisRate }
@@ -75,14 +75,15 @@ type rig struct{ usual, large, redis *target }
 // sweep times every call that a deployment serves, and prints each finding.
 func (l *lab) sweep(d deployment) (findings []finding, err error) {
 	l.discardAll()
+	l.work = "the sweep of " + d.name
 	var undo cleanup
 	defer undo.run()
 	r, err := l.startRig(d, &undo)
 	if err != nil {
 		return nil, err
 	}
-	printSweepHeading(d)
-	for _, f := range append([]front{respFront(), commandFront(), httpFront()}, d.goFronts...) {
+	fmt.Print(tableRow(fmt.Sprint(d.row), "**sweep of "+d.name+"**"))
+	for _, f := range d.fronts() {
 		calls := slices.DeleteFunc(slices.Clone(f.calls), func(c call) bool {
 			return d.edge && c.traits&central != 0 || !l.only.MatchString(f.name+" "+c.name)
 		})
@@ -98,10 +99,10 @@ func (l *lab) sweep(d deployment) (findings []finding, err error) {
 				return nil, l.ctx.Err()
 			}
 			if found.Mode, found.Call = d.name, l.work; err != nil {
-				found.Failure = fmt.Sprintf("%.200s", err)
-				fmt.Fprintf(os.Stderr, "bench: %s: %v\n", l.work, err)
+				found.Failure = l.fail(err)
 			}
-			printFinding(found)
+			found.Remark = strings.Join(l.departures(), "")
+			printFinding(d.row, found)
 			findings = append(findings, found)
 		}
 	}
@@ -179,27 +180,4 @@ func (t *target) awaitQuiet() {
 			return
 		}
 	}
-}
-
-func printSweepHeading(d deployment) {
-	fmt.Printf("\nThe sweep of %s:\n\n", d.name)
-	printColumns("Call", "Rate", "CPU/op", "Growth", "Redis", "CPU/op", "Ratio", "Fault")
-}
-
-func printFinding(f finding) {
-	if f.Failure != "" {
-		printCells(f.Call, "", "", "", "", "", "", "**failed**")
-		return
-	}
-	var rate, cpu, ratio, fault string
-	if f.RedisRate > 0 {
-		rate, cpu, ratio = opsPerSecond.format(f.RedisRate), fmt.Sprintf("%.2fµs", f.RedisCPU), fmt.Sprintf("%.2fx", f.ratio())
-	}
-	switch {
-	case f.grows():
-		fault = "grows"
-	case f.loses():
-		fault = "loses"
-	}
-	printCells(f.Call, opsPerSecond.format(f.Rate), fmt.Sprintf("%.2fµs", f.CPU), fmt.Sprintf("%.1fx", f.Growth), rate, cpu, ratio, fault)
 }

@@ -80,7 +80,7 @@ func running(f family, lines, input, want string) driver {
 				if failure != nil {
 					return done, failure
 				}
-				key := load.Key(f.pattern, rand.Uint64N(uint64(f.times*t.size)))
+				key := t.anyKey(f)
 				fill := strings.NewReplacer("{key}", key, "{id}", newID(), "{dir}", dir).Replace
 				output, cpu, failure := t.runLines(fill(lines), fill(input))
 				done.cpu, done.elapsed = done.cpu+cpu, time.Since(started)
@@ -116,16 +116,16 @@ type goCall func(ctx context.Context, c *api.Client, keys []string) (right bool,
 const (
 	// pageKeys is how many keys a call on a list takes.
 	pageKeys = 50
-	// activeKeys is the same at any size, or a client's caches would pass for growth.
-	activeKeys = 1000
+	// drawnKeys are made ahead of a run, because making one costs more than some calls.
+	drawnKeys = 1000
 )
 
 // calling drives the Go API. The calls' CPU includes this process's.
 func calling(f family, do goCall) driver {
 	return func(t *target, traits trait) (func() (effort, error), error) {
-		keys := make([]string, activeKeys+pageKeys)
+		keys := make([]string, drawnKeys+pageKeys)
 		for i := range keys {
-			keys[i] = load.Key(f.pattern, rand.Uint64N(uint64(f.times*t.size)))
+			keys[i] = t.anyKey(f)
 		}
 		goroutines := sweepCallers
 		if traits&bulky != 0 {
@@ -159,7 +159,7 @@ func calling(f family, do goCall) driver {
 // watchingOnce drives watches that end at their first value.
 func watchingOnce(t *target, _ trait) (func() (effort, error), error) {
 	once := func() error {
-		response, err := http.Get(t.node.URL() + "/v1/watch?key=" + load.Key(items.pattern, rand.Uint64N(uint64(t.size))))
+		response, err := http.Get(t.node.URL() + "/v1/watch?key=" + t.anyKey(items))
 		if err != nil {
 			return err
 		}

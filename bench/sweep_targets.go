@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,7 @@ import (
 
 // A deployment is a mode of running reckon, and the class of most of its keys.
 type deployment struct {
+	row         int
 	name, class string
 	// share scales the data: a family has one key for so many that the flags ask for.
 	share    int
@@ -31,23 +33,30 @@ type deployment struct {
 	rivalsRedis bool
 }
 
-// deployments are the sweep's rows.
-func deployments() map[int]deployment {
+func deployments() []deployment {
 	dial, join := goFront("Dial", (*target).dial), goFront("cluster.Open", (*target).join)
-	return map[int]deployment{
-		// The embedded node comes last, since it takes over the server's files.
-		32: {name: "a node", class: "strong", share: 1000, start: (*target).startNode, goFronts: []front{dial, goFront("embedded", (*target).embed)}, rivalsRedis: true},
-		33: {name: "a cluster's strong keys", class: "strong", share: 10_000, start: (*target).startCluster, goFronts: []front{dial, join}},
-		34: {name: "a cluster's buffered keys", class: "buffered", share: 10_000, start: (*target).startCluster, goFronts: []front{dial, join}},
-		35: {name: "an edge", class: "buffered", share: 2000, start: (*target).startEdge, edge: true},
+	// The embedded node must come last, since it takes over the server's files.
+	embed := goFront("embedded", (*target).embed)
+	return []deployment{
+		{row: 32, name: "a node", class: "strong", share: 2000, start: (*target).startNode, goFronts: []front{dial, embed}, rivalsRedis: true},
+		{row: 33, name: "a cluster's strong keys", class: "strong", share: 10_000, start: (*target).startCluster, goFronts: []front{dial, join}},
+		{row: 34, name: "a cluster's buffered keys", class: "buffered", share: 10_000, start: (*target).startCluster, goFronts: []front{dial, join}},
+		{row: 35, name: "an edge", class: "buffered", share: 5000, start: (*target).startEdge, edge: true},
 	}
+}
+
+// fronts has HTTP after the command line, whose list of holds it would lengthen.
+func (d deployment) fronts() []front {
+	return append([]front{respFront(), commandFront(), httpFront()}, d.goFronts...)
 }
 
 // A target is a running deployment, or Redis, that holds the sweep's families.
 type target struct {
 	lab       *lab
 	name, dir string
-	size      int // the keys of a family
+	// size is the keys of a family, and calls name the first active of them. That
+	// is the same at both sizes, or a cache's misses would pass for growth.
+	size, active int
 
 	resp     string
 	fillAt   string          // the RESP address that takes the families
@@ -87,6 +96,7 @@ func (l *lab) startRig(d deployment, undo *cleanup) (rig, error) {
 			return r, err
 		}
 		undo.add(func() { os.RemoveAll(dir) })
+		t.active = size
 		options, start := harness.Options{Config: sweepConfig(d.class)}, d.start
 		switch t.lab, t.dir = l, dir; t {
 		case r.redis:
@@ -185,6 +195,7 @@ func (t *target) dial() (*api.Client, error) {
 
 func (t *target) join() (*api.Client, error) { return t.lab.join(t.cluster) }
 
+// join makes this process one more node.
 func (l *lab) join(c *harness.Cluster) (*api.Client, error) {
 	return cluster.Open(l.ctx, cluster.Options{Kafka: c.Kafka, Redis: c.Redis, SQL: c.SQL, NodeOnly: true, Logger: quiet})
 }
@@ -236,7 +247,11 @@ func sweepConfig(class string) string {
 func commands(text string) load.Commands { return strings.Split(text, ";") }
 
 func (t *target) options(f family, work load.Work) load.Options {
-	return load.Options{Addr: t.resp, Work: work, KeyPattern: f.pattern, Keys: f.times * t.size, Draw: load.Uniform, Members: t.size}
+	return load.Options{Addr: t.resp, Work: work, KeyPattern: f.pattern, Keys: f.times * t.active, Draw: load.Uniform, Members: t.active}
+}
+
+func (t *target) anyKey(f family) string {
+	return load.Key(f.pattern, rand.Uint64N(uint64(f.times*t.active)))
 }
 
 func (t *target) fill() error {
@@ -246,6 +261,7 @@ func (t *target) fill() error {
 			text = f.theirs
 		}
 		o := t.options(f, commands(text))
+		o.Keys = f.times * t.size
 		o.Addr, o.Connections, o.Pipeline, o.Draw, o.Ops = t.fillAt, 8, 1000, load.Sequential, int64(o.Keys)
 		result, err := load.Run(t.lab.ctx, o)
 		if result.Refused > 0 && !strings.HasPrefix(result.Refusal, "PENDING") {
