@@ -12,10 +12,29 @@ import (
 	"github.com/reckon/reckon/internal/op"
 )
 
-// A Sheet is a base, and the changes that have been made to it.
+// A Sheet is a base, and the changes that have been made to it. Once it has any it must not be copied.
 type Sheet struct {
 	Base    *Base
 	changes shelf
+
+	// Most sheets change one short cell, which then costs no allocation.
+	firstCell [1]cell.Cell
+	firstText [32]byte
+}
+
+// add keeps a copy of a cell that has not been changed before. Its value may grow in what its allocation leaves.
+func (s *Sheet) add(c cell.Cell) {
+	var text []byte
+	if s.changes.cells == nil {
+		s.changes.cells, text = s.firstCell[:0], s.firstText[:0]
+	}
+	text = append(append(slices.Grow(text, len(c.Name)+len(c.Value)), c.Name...), c.Value...)
+	s.changes.add(cell.Cell{Name: slices.Clip(text[:len(c.Name)]), Value: text[len(c.Name):]})
+}
+
+// Prefetch pulls a sheet with few changes into the CPU's cache. Its result means nothing.
+func (s *Sheet) Prefetch() int {
+	return len(s.changes.cells) + len(s.firstCell[0].Value) + int(s.firstText[len(s.firstText)-1])
 }
 
 // Changed returns the number of changed cells.
@@ -66,14 +85,14 @@ func (d *Draft) MetExpired() bool { return d.step.MetExpired() }
 
 // Keep makes the last try's changes to its sheet, and returns their size in bytes.
 func (d *Draft) Keep() (grown int) {
-	changes := &d.unit.sheet.changes
+	sheet := d.unit.sheet
 	for _, w := range d.unit.writes.cells {
-		if old := changes.find(w.Name); old != nil {
+		if old := sheet.changes.find(w.Name); old != nil {
 			grown += len(w.Value) - len(old.Value)
 			old.Value = append(old.Value[:0], w.Value...)
 		} else {
 			grown += len(w.Name) + len(w.Value) + cellOverhead
-			changes.add(copyOf(w))
+			sheet.add(w)
 		}
 	}
 	return grown
@@ -91,7 +110,7 @@ func (s *Sheet) Fork() *Sheet {
 	fork := &Sheet{Base: s.Base}
 	fork.changes.reserve(s.Changed())
 	for _, c := range s.changes.cells {
-		fork.changes.add(copyOf(c))
+		fork.add(c)
 	}
 	return fork
 }

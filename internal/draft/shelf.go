@@ -43,7 +43,9 @@ func (s *shelf) find(name []byte) *cell.Cell {
 
 // add takes a cell whose name is not on the shelf, and keeps its bytes.
 func (s *shelf) add(c cell.Cell) {
-	s.reserve(1)
+	if len(s.cells) >= searchedCells {
+		s.reserve(1)
+	}
 	if s.cells = append(s.cells, c); s.slots != nil {
 		s.index(len(s.cells) - 1)
 	}
@@ -71,12 +73,6 @@ func (s *shelf) index(i int) {
 func (s *shelf) home(name []byte) int { return int(maphash.Bytes(seed, name) & uint64(len(s.slots)-1)) }
 
 func (s *shelf) next(at int) int { return (at + 1) & (len(s.slots) - 1) }
-
-// copyOf makes one allocation. The value has what is left of it to grow in.
-func copyOf(c cell.Cell) cell.Cell {
-	text := append(append(slices.Grow([]byte(nil), len(c.Name)+len(c.Value)), c.Name...), c.Value...)
-	return cell.Cell{Name: slices.Clip(text[:len(c.Name)]), Value: text[len(c.Name):]}
-}
 
 // A scratch holds copies of many texts in few allocations.
 type scratch []byte

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -125,16 +126,20 @@ func AppendProbe(dst []byte, o *op.Op, in BatchID, bare bool) []byte {
 	return dst
 }
 
+// shortItemBytes is what a probe or a cell with a short key takes. Room for them is guessed from it.
+const shortItemBytes = 16
+
 // DecodeProbes reads a Read's probes, and keeps pointing into them.
 func DecodeProbes(encoded []byte) (probes []Probe, err error) {
 	d := decode(encoded)
+	probes = slices.Grow(probes, min(len(encoded)/shortItemBytes, MaxCallOps))
 	for len(d.Rest) > 0 && len(probes) < MaxCallOps {
-		var p Probe
-		p.Bare, _ = d.op(&p.Op)
+		probes = append(probes, Probe{})
+		p := &probes[len(probes)-1]
+		p.Bare = d.op(&p.Op)
 		if p.Batch.Sequence = d.Varint(); p.Batch.Sequence != 0 {
 			p.Batch.Writer = d.writer()
 		}
-		probes = append(probes, p)
 	}
 	return probes, d.end()
 }
@@ -187,7 +192,9 @@ func appendCell(dst []byte, c cell.Cell) []byte { return cell.List(dst).Append(c
 func DecodeCells(encoded []byte) (Cells, error) {
 	d := decode(encoded)
 	c := Cells{Position: d.Varint()}
-	for n := d.Uvarint(); n > 0 && !d.Failed(); n-- {
+	names := d.Uvarint()
+	room := int(min(names, uint64(len(encoded)/shortItemBytes)))
+	for c.Names, c.Values = slices.Grow(c.Names, room), slices.Grow(c.Values, room); names > 0 && !d.Failed(); names-- {
 		c.Names, c.Values = append(c.Names, d.Text()), append(c.Values, d.Text())
 	}
 	for n := d.Uvarint(); n > 0 && !d.Failed(); n-- {

@@ -14,7 +14,11 @@ import (
 // An entry is a code, a kind, a word with a bit for each part that follows, the
 // flags, and those parts. Most ops have only a key and an amount.
 const (
-	datesBit = 1 << 10
+	keyBit    = 1 << 0
+	fieldBit  = 1 << 1
+	amountBit = 1 << 4
+	atBit     = 1 << 5
+	datesBit  = 1 << 10
 	// tagBit is for whatever holds the entry to give a meaning.
 	tagBit = 1 << 15
 )
@@ -59,24 +63,29 @@ func appendOp(dst []byte, o *op.Op, without op.Flags, tag bool) []byte {
 // NextEntry reads the first of some entries into o, which keeps pointing into them.
 func NextEntry(entries []byte, o *op.Op) (decide bool, rest []byte, err error) {
 	d := decode(entries)
-	if decide, _ = d.op(o); !o.Code.IsWrite() || !o.Code.HasKey() {
+	if decide = d.op(o); !o.Code.IsWrite() || !o.Code.HasKey() {
 		d.Fail()
 	}
 	return decide, d.Rest, d.err()
 }
 
-// op also returns the bytes from the op's numbers on.
-func (d *decoder) op(o *op.Op) (tag bool, numbers []byte) {
-	*o = op.Op{Code: op.Code(d.Byte()), Kind: upTo(d, op.Sketch)}
-	parts := uint16(d.Byte()) | uint16(d.Byte())<<8
+func (d *decoder) parts() uint16 { return uint16(d.Byte()) | uint16(d.Byte())<<8 }
+
+func (d *decoder) op(o *op.Op) (tag bool) {
+	*o = op.Op{}
+	o.Code, o.Kind = op.Code(d.Byte()), upTo(d, op.Sketch)
+	parts := d.parts()
 	o.Flags, tag = op.Flags(d.Uvarint()), parts&tagBit != 0
+	if parts&^tagBit == keyBit|amountBit {
+		o.Key, o.Amount = d.Text(), d.Varint()
+		return tag
+	}
 	for _, text := range textsOf(o) {
 		if parts&1 != 0 {
 			*text = d.Text()
 		}
 		parts >>= 1
 	}
-	numbers = d.Rest
 	for _, number := range numbersOf(o) {
 		if parts&1 != 0 {
 			*number = d.Varint()
@@ -86,7 +95,7 @@ func (d *decoder) op(o *op.Op) (tag bool, numbers []byte) {
 	if parts&1 != 0 {
 		o.From, o.To = config.Date(d.Varint()), config.Date(d.Varint())
 	}
-	return tag, numbers
+	return tag
 }
 
 // maxSummed keeps a sum of adds far from the ends of int64.
@@ -100,17 +109,28 @@ func Sum(entries []byte, write *op.Op) (spent bool) {
 	if !summable(write) {
 		return false
 	}
-	var last op.Op
+	// Every add to a busy key comes here, so this reads only what a plain one has.
 	d := decode(entries)
-	decide, amount := d.op(&last)
+	code, kind, parts := op.Code(d.Byte()), op.Kind(d.Byte()), d.parts()
+	if code != op.Add || kind != write.Kind || parts&^(fieldBit|atBit) != keyBit|amountBit || d.Uvarint() != 0 {
+		return false
+	}
+	var field []byte
+	if d.Text(); parts&fieldBit != 0 {
+		field = d.Text()
+	}
+	amount, at := d.Rest, int64(0)
+	last := d.Varint()
+	if parts&atBit != 0 {
+		at = d.Varint()
+	}
 	// Every time zone's hours begin on a whole minute.
-	minute := time.Minute.Milliseconds()
-	if decide || !summable(&last) || last.Kind != write.Kind || !bytes.Equal(last.Field, write.Field) ||
-		last.At/minute != write.At/minute || (last.Amount < 0) != (write.Amount < 0) {
+	const minute = int64(time.Minute / time.Millisecond)
+	if !smallSum(last) || !bytes.Equal(field, write.Field) || at/minute != write.At/minute || (last < 0) != (write.Amount < 0) {
 		return false
 	}
 	_, width := binary.Varint(amount)
-	if sum := last.Amount + write.Amount; !putPadded(amount[:width], sum) {
+	if sum := last + write.Amount; !putPadded(amount[:width], sum) {
 		putPadded(amount[:width], 0)
 		write.Amount = sum
 		return false
@@ -119,9 +139,10 @@ func Sum(entries []byte, write *op.Op) (spent bool) {
 }
 
 func summable(o *op.Op) bool {
-	return o.Code == op.Add && len(o.ID) == 0 && o.Flags&^(op.Joined|localFlags) == 0 &&
-		o.Amount != 0 && -maxSummed < o.Amount && o.Amount < maxSummed
+	return o.Code == op.Add && len(o.ID) == 0 && o.Flags&^(op.Joined|localFlags) == 0 && smallSum(o.Amount)
 }
+
+func smallSum(amount int64) bool { return amount != 0 && -maxSummed < amount && amount < maxSummed }
 
 // putPadded fills dst with a varint, and reports whether that could be done.
 func putPadded(dst []byte, n int64) bool {
