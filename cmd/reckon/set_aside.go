@@ -27,7 +27,7 @@ Each is kept for 30 days. With --clear, those that are printed are forgotten wit
 		if err := c.checkServers(); err != nil {
 			return err
 		}
-		c.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		c.Logger = newLogger(cmd, slog.LevelInfo)
 		return clustered.SetAside(cmd.Context(), c.Options, *forget, func(w node.SetAside) error {
 			facts := map[string]any{"time": w.Time, "partition": w.Partition, "write": w.Write, "reason": w.Reason}
 			return r.report(cmd.OutOrStdout(), facts, "%s\t%s\t%s", w.Time.Format(time.RFC3339), printable(w.Write), printable(w.Reason))

@@ -44,8 +44,8 @@ func TestEveryCommandCompletesAndPrintsJSON(t *testing.T) {
 		}
 	}
 
-	// The mirror's commands need a database. The others print no result, or only a log.
-	needDatabase, noResult := []string{"mirror rows", "mirror settle"}, []string{"serve", "sync", "demo", "replace-log"}
+	// The first of these need a database. The others print no result, or only a log.
+	needDatabase, noResult := []string{"mirror rows", "mirror settle", "set-aside"}, []string{"serve", "sync", "demo", "replace-log"}
 	var visit func(path ...string)
 	visit = func(path ...string) {
 		name := strings.Join(path, " ")
