@@ -20,6 +20,7 @@ var consoleBlock = regexp.MustCompile("(?s)```console\n\\$ (.*?)```")
 func TestExamplesPrintWhatTheyShow(t *testing.T) {
 	for page, rules := range map[string]string{
 		"README.md":            "",
+		"docs/redis.md":        "",
 		"docs/http.md":         "",
 		"docs/command-line.md": "[[rule]]\nprefix = 'video:'\ntop = true",
 	} {
@@ -41,7 +42,7 @@ func TestExamplesPrintWhatTheyShow(t *testing.T) {
 	}
 }
 
-// run returns what a command prints. A file that an example shows with cat is made first.
+// run returns what a command prints on a terminal. A file that an example shows with cat is made first.
 func run(t *testing.T, server *harness.Server, dir, command, shown string) string {
 	if name, ok := strings.CutPrefix(command, "cat "); ok {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(shown), 0o600); err != nil {
@@ -49,7 +50,7 @@ func run(t *testing.T, server *harness.Server, dir, command, shown string) strin
 		}
 	}
 	_, port, _ := net.SplitHostPort(server.RESP)
-	command = strings.NewReplacer("7379", port, "localhost:7380", server.HTTP).Replace(command)
+	command = strings.NewReplacer("redis-cli", "redis-cli --no-raw", "7379", port, "localhost:7380", server.HTTP).Replace(command)
 	shell := exec.CommandContext(t.Context(), "sh", "-c", `reckon() { "$0" "$@"; }; `+command, harness.Binary(t))
 	shell.Dir, shell.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "RECKON_SERVER=" + server.URL()}
 	var complaints strings.Builder
