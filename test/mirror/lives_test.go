@@ -12,12 +12,35 @@ import (
 	"github.com/reckon/reckon/test/harness"
 )
 
-func TestAnEmptiedReckonLowersNoRow(t *testing.T) {
+// synced returns a site whose articles have taken some views from some commands.
+func synced(t *testing.T, views string, commands ...string) *site {
 	s := onOneDatabase(t)
-	s.articles(2)
+	s.articles(len(strings.Fields(views)))
 	s.start()
-	s.do("MSET a:1 100 a:2 200")
-	s.awaitViews("100 200")
+	s.do(commands...)
+	s.awaitViews(views)
+	return s
+}
+
+// backUp returns how to put the backup in place of a stopped server's data.
+func (s *site) backUp() (restore func()) {
+	backup := filepath.Join(s.t.TempDir(), "backup")
+	s.run("backup", backup)
+	return func() {
+		check(s.t, os.RemoveAll(s.server.Data))
+		s.run("restore", backup, "--data", s.server.Data)
+	}
+}
+
+func (s *site) settleLeaving(held int, keep string) {
+	s.t.Helper()
+	if out, err := s.try("mirror", "settle", "views", "--keep", keep); err == nil || !strings.Contains(out, fmt.Sprint(held, " are still held")) {
+		s.t.Fatalf("got %v: %s; want %d rows to stay held", err, out, held)
+	}
+}
+
+func TestAnEmptiedReckonLowersNoRow(t *testing.T) {
+	s := synced(t, "100 200", "MSET a:1 100 a:2 200")
 
 	s.start()
 	s.do("INCRBY a:1 101")
@@ -29,19 +52,13 @@ func TestAnEmptiedReckonLowersNoRow(t *testing.T) {
 }
 
 func TestARestoredReckonLowersNoRow(t *testing.T) {
-	s := onOneDatabase(t)
-	s.articles(3)
-	s.start()
-	s.do("MSET a:1 100 a:2 200")
-	s.awaitViews("100 200 0")
-	backup := filepath.Join(t.TempDir(), "backup")
-	s.run("backup", backup)
+	s := synced(t, "100 200 0", "MSET a:1 100 a:2 200")
+	restore := s.backUp()
 	s.do("INCRBY a:1 50", "INCRBY a:3 5")
 	s.awaitViews("150 200 5")
 
 	s.server.Kill()
-	check(t, os.RemoveAll(s.server.Data))
-	s.run("restore", backup, "--data", s.server.Data)
+	restore()
 	s.restart()
 	s.awaitProblems("1=restored 3=restored")
 	// Catching up with the row proves nothing.
@@ -54,19 +71,13 @@ func TestARestoredReckonLowersNoRow(t *testing.T) {
 }
 
 func TestWhatIsCountedBetweenARestoreAndASyncIsKept(t *testing.T) {
-	s := onOneDatabase(t)
-	s.articles(2)
-	s.start()
-	s.do("MSET a:1 100 a:2 200")
-	s.awaitViews("100 200")
-	backup := filepath.Join(t.TempDir(), "backup")
-	s.run("backup", backup)
+	s := synced(t, "100 200", "MSET a:1 100 a:2 200")
+	restore := s.backUp()
 	s.do("INCRBY a:1 50", "INCRBY a:2 5")
 	s.awaitViews("150 205")
 
 	check(t, s.server.Terminate())
-	check(t, os.RemoveAll(s.server.Data))
-	s.run("restore", backup, "--data", s.server.Data)
+	restore()
 	s.sql("RENAME TABLE reckon_mirror_rows TO away", "CREATE TABLE reckon_mirror_rows (broken INT)") // no sync can end
 	s.restart()
 	s.do("INCRBY a:1 3", "INCRBY a:1 4", "INCRBY a:2 5")
@@ -77,11 +88,7 @@ func TestWhatIsCountedBetweenARestoreAndASyncIsKept(t *testing.T) {
 }
 
 func TestARestoredDatabaseIsBroughtUpToDate(t *testing.T) {
-	s := onOneDatabase(t)
-	s.articles(1)
-	s.start()
-	s.do("SET a:1 10")
-	s.awaitViews("10")
+	s := synced(t, "10", "SET a:1 10")
 	s.server.Kill()
 	tables := []string{"articles", "reckon_mirrors", "reckon_mirror_rows"}
 	s.sql("UPDATE reckon_mirrors SET held_until = 0")
@@ -117,11 +124,7 @@ func TestAnExportCarriesTheMirrorToAnotherReckon(t *testing.T) {
 }
 
 func TestARowThatSomeoneElseChangesIsHeld(t *testing.T) {
-	s := onOneDatabase(t)
-	s.articles(1)
-	s.start()
-	s.do("SET a:1 10")
-	s.awaitViews("10")
+	s := synced(t, "10", "SET a:1 10")
 	s.sql("UPDATE articles SET views = views + 5")
 	s.do("INCR a:1")
 	s.awaitProblems("1=edited")
@@ -130,11 +133,7 @@ func TestARowThatSomeoneElseChangesIsHeld(t *testing.T) {
 }
 
 func TestAnExpiryLowersNoRow(t *testing.T) {
-	s := onOneDatabase(t)
-	s.articles(4)
-	s.start()
-	s.do("MSET a:1 5000 a:2 200 a:3 30", "SADD a:4 x y")
-	s.awaitViews("5000 200 30 2")
+	s := synced(t, "5000 200 30 2", "MSET a:1 5000 a:2 200 a:3 30", "SADD a:4 x y")
 	// The first key is back before any sync can see it gone.
 	s.do("MULTI", "PEXPIREAT a:1 1", "INCR a:1", "EXEC", "PEXPIRE a:2 50", "PEXPIRE a:3 50", "PEXPIRE a:4 50")
 	s.awaitProblems("1=expired 2=expired 3=expired 4=expired")
@@ -142,9 +141,7 @@ func TestAnExpiryLowersNoRow(t *testing.T) {
 	s.expect(s.query(allViews), "5000 200 30 2")
 
 	s.run("mirror", "settle", "views", "a:3", "--keep", "total")
-	if out, err := s.try("mirror", "settle", "views", "--keep", "both"); err == nil || !strings.Contains(out, "1 are still held") {
-		t.Fatalf("a set must not come back as a counter; got %v: %s", err, out)
-	}
+	s.settleLeaving(1, "both")
 	s.do("INCR a:1", "INCR a:2", "INCR a:3")
 	s.awaitViews("5002 201 1 2")
 	s.awaitProblems("4=expired")
@@ -244,11 +241,42 @@ func TestAHeldSetTakesOnlyItsOwnSize(t *testing.T) {
 	s.sql("INSERT INTO articles VALUES (1, 7)")
 	s.start()
 	s.do("SADD a:1 x y")
-	s.awaitProblems("1=unknown")
-	if out, err := s.try("mirror", "settle", "views", "--keep", "both"); err == nil || !strings.Contains(out, "1 are still held") {
-		t.Fatalf("got %v: %s", err, out)
-	}
+	s.awaitStatus(`\(unknown\).*--keep total`)
+	s.settleLeaving(1, "both")
 	s.expect(s.query(allViews), "7")
 	s.run("mirror", "settle", "views", "--keep", "total")
 	s.awaitViews("2")
+}
+
+func TestSettlingMakesNoCounterWhereASetBelongs(t *testing.T) {
+	s := synced(t, "2 1", "SADD a:1 x y", "SADD a:2 x")
+	s.start()
+	s.awaitProblems("1=unknown 2=unknown")
+	s.settleLeaving(2, "both")
+	s.do("SADD a:2 z")
+	s.awaitStatus(`such as a:1.*--keep total`)
+	s.settleLeaving(2, "row")
+	s.expect(s.do("SADD a:1 z"), "1")
+}
+
+func TestImportedSketchesAndVisitorsAreNotHeld(t *testing.T) {
+	s := onOneDatabase(t)
+	s.sql("ALTER TABLE articles ADD visitors INT")
+	s.articles(3)
+	rules := "[[rule]]\nprefix = 'v:2'\nvisitors = 'set'\n"
+	s.config = rules
+	s.start()
+	s.do("PFADD a:1 x y", "PFADD a:2 x", "RK.VIEW v:1 VISITOR x", "RK.VIEW v:1 VISITOR y", "RK.VIEW v:2 VISITOR x")
+	export := filepath.Join(t.TempDir(), "export.jsonl")
+	s.run("export", "--output", export)
+	s.sql("REPLACE INTO articles VALUES (1, 2, 2), (2, 50, 1), (3, 1, 1)")
+
+	s.config = rules + s.mirror() + s.mirror(`name = "visitors"`, `prefix = "v:"`, `visitors = true`, `column = "visitors"`)
+	s.start()
+	s.run("import", export)
+	s.do("PFADD a:1 z", "PFADD a:3 x y", "RK.VIEW v:1 VISITOR z", "RK.VIEW v:2 VISITOR z")
+	s.awaitQuery("SELECT visitors FROM articles ORDER BY id", "3 2 1")
+	// One row has more than was imported, and the other's key was not imported at all.
+	s.awaitViews("3 50 1")
+	s.awaitProblems("2=unknown 3=unknown")
 }
