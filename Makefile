@@ -7,7 +7,7 @@
 # make fuzz      each fuzz target for FUZZTIME
 # make soak      every op under random faults, for DURATION and at least FAULTS; SEED repeats a run's draws
 # make breaks    breaks each promise on purpose, and expects a short soak to name it
-# make bench     reckon against its peers; ROWS=1,2 picks rows, and BENCHFLAGS=-help lists the rest
+# make bench     reckon against its peers, into docs/performance.md; ROWS=1,4-6 picks rows, and BENCHFLAGS=-help lists the rest
 
 FUZZTIME ?= 10s
 DATABASE ?= postgres
@@ -69,7 +69,7 @@ breaks:
 	go test -tags external,all -v -count 1 -timeout 30m -run '^TestEachBrokenPromiseIsNamed$$' ./test/soak
 
 bench: servers
-	@go run ./bench $(if $(ROWS),-rows $(ROWS)) $(BENCHFLAGS)
+	@go run ./bench -report docs $(if $(ROWS),-rows $(ROWS)) $(BENCHFLAGS)
 
 servers:
 	@scripts/tools.sh redis valkey mariadb postgres rabbitmq

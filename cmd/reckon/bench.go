@@ -26,6 +26,8 @@ A command may hold these placeholders:
   {newkey}  another key, drawn afresh; from here on it is the op's key
   {n}       that key's number
   {uuid}    that key's number, disguised as a UUID
+  {slug}    that key's number, disguised as the words of a URL
+  {group}   one of 997 numbers, which many keys share
   {member}  a random number below --members, one per op
   {serial}  the op's number in this run, from 0
   {id}      a text that no other op has
@@ -68,7 +70,7 @@ func newBenchCommand() *cobra.Command {
 	flags.IntVar(&options.Connections, "connections", 50, "connections to open")
 	flags.IntVar(&options.Pipeline, "pipeline", 64, "ops that a connection sends at once")
 	flags.IntVar(&options.Keys, "keys", 100_000, "keys to draw from")
-	flags.StringVar(&options.KeyPattern, "key-pattern", "reckon-bench:{n}", "a key, with {n} or {uuid} for its number")
+	flags.StringVar(&options.KeyPattern, "key-pattern", "reckon-bench:{n}", "a key, with {n}, {uuid} or {slug} for its number")
 	flags.StringVar((*string)(&options.Draw), "draw", string(load.Zipf), "how keys are chosen: hot, zipf, uniform or sequential")
 	flags.IntVar(&options.Members, "members", 1_000_000, "values that {member} takes")
 	flags.DurationVar(&options.Duration, "duration", 10*time.Second, "how long to run")
