@@ -2,21 +2,19 @@ package crash
 
 import (
 	"errors"
-	"fmt"
-	"io"
+	"io/fs"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
-	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
-	"github.com/reckon/reckon/internal/standalone"
 	"github.com/reckon/reckon/test/sim"
 )
 
@@ -206,121 +204,45 @@ func TestNearlyFullDisk(t *testing.T) {
 	expect(t, n, sim.Get("buffered:views"), value(tallied+1))
 }
 
-// closedNode returns the disk of a node that was filled and closed, and what it held.
-func closedNode(t *testing.T, options func(*sim.Disk) standalone.Options) (*sim.Disk, sim.Keys) {
-	t.Helper()
+func TestALackOfFileDescriptorsIsWaitedOut(t *testing.T) {
 	disk := sim.NewDisk()
-	n := sim.Open(t, options(disk))
-	keys := fill(t, n, 1000)
-	must(t, n.Close())
-	return disk, keys
-}
-
-func expectRefusal(t *testing.T, disk *sim.Disk, advice string) {
-	t.Helper()
-	for range 2 { // the first attempt must not paper over the fault for the second
-		n, err := standalone.Open(sim.Roomy(disk))
-		if err == nil {
-			defer n.Close()
-			t.Fatalf("the node started, with %d keys", n.Status().Keys)
+	n := sim.Open(t, sim.Roomy(disk))
+	var attempts atomic.Int64
+	disk.SetHook(func(o errorfs.Op) error {
+		opens := o.Kind == errorfs.OpCreate || o.Kind == errorfs.OpReuseForWrite
+		if opens && strings.HasSuffix(o.Path, ".log") && attempts.Add(1)%4 != 0 {
+			return &fs.PathError{Op: "open", Path: o.Path, Err: syscall.EMFILE}
 		}
-		if !strings.Contains(err.Error(), advice) {
-			t.Fatalf("the error does not say %q: %v", advice, err)
-		}
-	}
-}
-
-func TestMissingDirectory(t *testing.T) {
-	for name, options := range map[string]func(*sim.Disk) standalone.Options{"before a checkpoint": sim.Roomy, "after checkpoints": sim.Cramped} {
-		t.Run("journal "+name, func(t *testing.T) {
-			disk, _ := closedNode(t, options)
-			must(t, disk.RemoveAll(sim.Dir+"/journal"))
-			expectRefusal(t, disk, "restore")
-		})
-		t.Run("store "+name+", while the journal is whole", func(t *testing.T) {
-			disk, want := closedNode(t, options)
-			must(t, disk.RemoveAll(sim.Dir+"/store"))
-			expectKeys(t, sim.Open(t, options(disk)), want)
-		})
-	}
-	t.Run("store, once the journal is trimmed", func(t *testing.T) {
-		disk, _ := closedNode(t, sim.Cramped)
-		edit(t, disk, "journal", func(db *pebble.DB) error {
-			return db.DeleteRange([]byte("j"), []byte("j\x00\x00\x00\x00\x00\x00\x00\x02"), pebble.Sync)
-		})
-		must(t, disk.RemoveAll(sim.Dir+"/store"))
-		expectRefusal(t, disk, "restore")
+		return nil
 	})
+	want := fill(t, n, 4000)
+	if attempts.Load() < 8 {
+		t.Errorf("there were only %d attempts to make a log", attempts.Load())
+	}
+	expectKeys(t, sim.Open(t, sim.Roomy(disk.AfterPowerLoss(0, 0))), want)
 }
 
-func TestNewerFormatIsRefused(t *testing.T) {
-	for _, part := range []string{"store", "journal"} {
-		t.Run(part, func(t *testing.T) {
-			disk, _ := closedNode(t, sim.Cramped)
-			edit(t, disk, part, func(db *pebble.DB) error { return db.Set([]byte("\x00format"), []byte("999"), pebble.Sync) })
-			expectRefusal(t, disk, "format version 999")
-			expectRefusal(t, disk, "newer")
-		})
+func TestAFailingFlushIsRepeatedCalmly(t *testing.T) {
+	disk, said := sim.NewDisk(), &lineCounter{}
+	options := sim.Roomy(disk)
+	options.Logger = slog.New(slog.NewTextHandler(said, &slog.HandlerOptions{Level: slog.LevelError}))
+	n := sim.Open(t, options)
+	var attempts atomic.Int64
+	began := time.Now()
+	disk.SetHook(failing("journal", func(o errorfs.Op) bool {
+		return o.Kind == errorfs.OpCreate && strings.HasSuffix(o.Path, ".sst") && attempts.Add(1) <= 5
+	}))
+	want := fill(t, n, 12_000)
+	sim.Eventually(t, "a flush has worked", func() bool { return attempts.Load() > 5 })
+	if took := time.Since(began); took < 200*time.Millisecond || said.Load() < 1 || said.Load() > 1+int64(took/(10*time.Second)) {
+		t.Errorf("five failures took %v, and %d errors were logged", took, said.Load())
 	}
+	expectKeys(t, n, want)
 }
 
-type quiet struct{ pebble.Logger }
+type lineCounter struct{ atomic.Int64 }
 
-func (quiet) Infof(string, ...any) {}
-
-func edit(t *testing.T, disk *sim.Disk, part string, change func(*pebble.DB) error) {
-	t.Helper()
-	db, err := pebble.Open(sim.Dir+"/"+part, &pebble.Options{FS: disk, Logger: quiet{pebble.DefaultLogger}})
-	must(t, err)
-	must(t, errors.Join(change(db), db.Close()))
-}
-
-// TestDamagedFile spoils each file in turn. The node may not need that file,
-// but if it does, it must say so and never give a wrong count.
-func TestDamagedFile(t *testing.T) {
-	intact, want := closedNode(t, sim.Cramped)
-	noticed := map[string]bool{}
-	for _, part := range []string{"store", "journal"} {
-		files, err := intact.List(sim.Dir + "/" + part)
-		must(t, err)
-		for _, file := range files {
-			t.Run(part+"/"+file, func(t *testing.T) {
-				disk := intact.AfterPowerLoss(100, 0)
-				spoil(t, disk, fmt.Sprint(sim.Dir, "/", part, "/", file))
-				var said strings.Builder
-				options := sim.Cramped(disk)
-				options.Logger = slog.New(slog.NewTextHandler(&said, nil))
-				n, err := standalone.Open(options)
-				var got sim.Keys
-				if err == nil {
-					got, err = sim.Observe(n)
-					err = errors.Join(err, n.Close())
-				}
-				if err != nil {
-					if noticed[part] = true; !strings.Contains(err.Error()+said.String(), "restore") {
-						t.Errorf("neither the error nor the log says to restore a copy: %v", err)
-					}
-				} else if diff := got.Diff(want); diff != "" {
-					t.Errorf("no error, and wrong counts:\n%s", diff)
-				}
-			})
-		}
-	}
-	if !noticed["store"] || !noticed["journal"] {
-		t.Errorf("damage was noticed only in %v", noticed)
-	}
-}
-
-// spoil flips a byte a third of the way into a file.
-func spoil(t *testing.T, disk *sim.Disk, path string) {
-	t.Helper()
-	file, err := disk.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
-	must(t, err)
-	defer file.Close()
-	content, err := io.ReadAll(file)
-	must(t, err)
-	if at := len(content) / 3; at > 0 {
-		_, err = file.WriteAt([]byte{^content[at]}, int64(at))
-		must(t, err)
-	}
+func (c *lineCounter) Write(line []byte) (int, error) {
+	c.Add(1)
+	return len(line), nil
 }

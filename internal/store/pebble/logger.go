@@ -3,6 +3,10 @@ package pebble
 import (
 	"fmt"
 	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
 )
 
 // pebbleLogger sends Pebble's messages to slog.
@@ -21,6 +25,39 @@ func (l pebbleLogger) Errorf(format string, args ...any) {
 // nothing that was acknowledged.
 func (l pebbleLogger) Fatalf(format string, args ...any) {
 	panic(fatalError(fmt.Sprintf(format, args...)))
+}
+
+const (
+	// retryPause separates Pebble's attempts at a flush or a compaction, which it would repeat at once.
+	retryPause = 50 * time.Millisecond
+	// complaintInterval separates the lines that are logged about one kind of failure.
+	complaintInterval = 10 * time.Second
+)
+
+func listenerFor(logger *slog.Logger) *pebble.EventListener {
+	background, damage := complainer(logger), complainer(logger)
+	return &pebble.EventListener{
+		BackgroundError: func(err error) {
+			background("cannot flush or compact; trying again", "error", explain(err))
+			time.Sleep(retryPause)
+		},
+		// The default ends the process. The read that met the damage gets an error either way.
+		DataCorruption: func(info pebble.DataCorruptionInfo) { damage(errDamaged.Error(), "file", info.Path) },
+	}
+}
+
+// complainer returns a logger's Error, for a failure that may come many times a second.
+func complainer(logger *slog.Logger) func(message string, args ...any) {
+	var mu sync.Mutex
+	var next time.Time
+	return func(message string, args ...any) {
+		mu.Lock()
+		defer mu.Unlock()
+		if now := time.Now(); now.After(next) {
+			next = now.Add(complaintInterval)
+			logger.Error(message, args...)
+		}
+	}
 }
 
 type fatalError string

@@ -37,12 +37,8 @@ type Store struct {
 	GrowCache func()
 }
 
-func (h *home) openStore(id string, cacheBytes int64) (*Store, error) {
-	cacheBytes = max(cacheBytes, smallCacheBytes)
-	cache := pebble.NewCache(cacheBytes)
-	defer cache.Unref()
+func storeOptions() *pebble.Options {
 	options := &pebble.Options{
-		Cache: cache,
 		// Cells arrive as whole tables; the memtable only ever holds the format version and the id.
 		MemTableSize: 256 << 10,
 		// Each chunk of a checkpoint overlaps all the others. Merging many at once rewrites less.
@@ -51,6 +47,15 @@ func (h *home) openStore(id string, cacheBytes int64) (*Store, error) {
 		LBaseMaxBytes:         512 << 20,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	return options
+}
+
+func (h *home) openStore(id string, cacheBytes int64) (*Store, error) {
+	cacheBytes = max(cacheBytes, smallCacheBytes)
+	cache := pebble.NewCache(cacheBytes)
+	defer cache.Unref()
+	options := storeOptions()
+	options.Cache = cache
 	options.EnsureDefaults()
 	s := &Store{fs: h.fs, staging: h.join(storeName + ".new"), options: options}
 	s.GrowCache = sync.OnceFunc(cache.Reserve(int(cacheBytes - smallCacheBytes)))
