@@ -11,17 +11,17 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 )
 
 const (
-	magic = "reckon backup "
-	// version rises with this layout, and with that of cells and journal records.
-	version     = "1"
+	magic       = "reckon backup "
 	windowBytes = 1 << 20
 )
 
@@ -48,7 +48,7 @@ func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 // Add writes an entry.
 func (w *Writer) Add(part Part, name, value []byte) (err error) {
 	if w.frame == nil {
-		if _, err := io.WriteString(w.out, magic+version+"\n"); err != nil {
+		if _, err := fmt.Fprintf(w.out, "%s%d\n", magic, format.Backup.Version); err != nil {
 			return err
 		}
 		// With one goroutine it has none of its own, so a writer that is given up leaves nothing behind.
@@ -72,7 +72,7 @@ func (w *Writer) Finish() error {
 }
 
 // ErrDamaged is a backup that has been changed or cut short.
-var ErrDamaged = errors.New("the backup is damaged or cut short")
+var ErrDamaged = errors.New("the backup is damaged or cut short; use another copy of it, or an older backup")
 
 // Verify reads a whole backup.
 func Verify(file io.Reader) error { return Read(file, func(Part, []byte, []byte) error { return nil }) }
@@ -80,14 +80,8 @@ func Verify(file io.Reader) error { return Read(file, func(Part, []byte, []byte)
 // Read visits each entry, which is valid only during the call. Damage may show only at the end.
 func Read(file io.Reader, visit func(part Part, name, value []byte) error) error {
 	in := bufio.NewReader(file)
-	first, err := in.ReadSlice('\n')
-	switch found, isBackup := strings.CutPrefix(strings.TrimSpace(string(first)), magic); {
-	case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
+	if err := readVersion(in); err != nil {
 		return err
-	case !isBackup:
-		return errors.New("it was not made by reckon backup")
-	case found != version:
-		return fmt.Errorf("the backup has version %.10q and this reckon reads version %s; use the reckon that made it", found, version)
 	}
 	frame, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(windowBytes))
 	if err != nil {
@@ -104,6 +98,10 @@ func Read(file io.Reader, visit func(part Part, name, value []byte) error) error
 			break
 		}
 		if err := visit(Part(part), name.Bytes(), value.Bytes()); err != nil {
+			// What visit could not take may be damage that the checksum has yet to show.
+			if _, failure := io.Copy(io.Discard, entries); failure != nil {
+				return damaged(failure)
+			}
 			return err
 		}
 	}
@@ -112,6 +110,22 @@ func Read(file io.Reader, visit func(part Part, name, value []byte) error) error
 		return damaged(err)
 	}
 	return nil
+}
+
+func readVersion(in *bufio.Reader) error {
+	first, err := in.ReadSlice('\n')
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+		return err
+	}
+	text, isBackup := strings.CutPrefix(strings.TrimSpace(string(first)), magic)
+	switch found, err := strconv.Atoi(text); {
+	case !isBackup:
+		return errors.New("it was not made by reckon backup, or its start is damaged")
+	case err != nil || found < 1:
+		return ErrDamaged
+	default:
+		return format.Backup.Check(found)
+	}
 }
 
 // damaged blames the backup, unless a file has failed.

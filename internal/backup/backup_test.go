@@ -2,9 +2,12 @@ package backup
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 func sample(t testing.TB) []byte {
@@ -52,11 +55,29 @@ func TestNoCutOrFlippedBitGoesUnnoticed(t *testing.T) {
 	}
 }
 
+// FuzzRead tries some bytes as a file, and as the entries of one whose frame
+// is sound. What is taken must come through a writer unchanged.
 func FuzzRead(f *testing.F) {
 	f.Add(sample(f))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		if Verify(bytes.NewReader(file)) == nil && !bytes.Contains(file, []byte(magic+version)) {
-			t.Errorf("%q was taken", file)
+	f.Add([]byte("\x01\x01a\x01b\x02\x00\x02cd\x03\x00\x00"))
+	frames, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(windowBytes))
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		for _, file := range [][]byte{text, frames.EncodeAll(text, []byte(magic+"1\n"))} {
+			want, err := contents(file)
+			if err != nil {
+				continue
+			}
+			var again bytes.Buffer
+			w := NewWriter(&again)
+			if err := errors.Join(Read(bytes.NewReader(file), w.Add), w.Finish()); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := contents(again.Bytes()); got != want || err != nil {
+				t.Errorf("%q came back as %q, %v", want, got, err)
+			}
 		}
 	})
 }

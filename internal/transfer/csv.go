@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -76,7 +77,13 @@ func (l *layout) name(names []string) (found bool, _ error) {
 			return true, &BadRow{Where: fmt.Sprintf("line %d", l.line), Why: "the header has two columns named " + names[i]}
 		}
 	}
-	if l.export != nil && l.export.check() != nil {
+	if l.export == nil {
+		return true, nil
+	}
+	switch err := l.export.check(); {
+	case errors.Is(err, format.ErrNewer):
+		return true, err
+	case err != nil:
 		return true, &BadRow{Where: fmt.Sprintf("line %d", l.line), Why: "the heading that starts with " + headingStart + "has been edited"}
 	}
 	return true, nil

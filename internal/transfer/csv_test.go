@@ -139,27 +139,26 @@ func TestCSVDoesNotDoubleTheCountsThatItCameFrom(t *testing.T) {
 	}
 }
 
-func FuzzGuard(f *testing.F) {
-	for _, key := range awkwardKeys {
-		f.Add(key)
+// FuzzCells tries some text as a key in a spreadsheet, as a number there, and as a pattern of Redis keys.
+func FuzzCells(f *testing.F) {
+	for _, text := range append([]string{"1,234", "-1.234.567,00", "12,34,567", "0.000", "1 000", "1.5", "uv:{id}:{date}=page:{id}#f"}, awkwardKeys...) {
+		f.Add(text, "uv:7:20270104")
 	}
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(func(t *testing.T, text, key string) {
 		cell := guard(text)
 		if unguard(strings.TrimSpace(cell)) != text || checkText(cell) != nil || cell != "" && strings.ContainsAny(cell[:1], "=+-@\t\r") {
 			t.Errorf("%q became %q", text, cell)
 		}
-	})
-}
-
-// FuzzParseCount holds that a number is never anything but the cell's own digits.
-func FuzzParseCount(f *testing.F) {
-	for _, text := range []string{"1,234", "-1.234.567,00", "12,34,567", "0.000", "1 000", "1.5"} {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		n, err := parseCount(text, ',')
-		if digits := func(s string) string { return strings.Trim(strings.Map(onlyDigits, s), "0") }; err == nil && !isRounded(strings.ToUpper(text)) && digits(text) != digits(fmt.Sprint(n)) {
+		// A number is never anything but the cell's own digits.
+		digits := func(s string) string { return strings.Trim(strings.Map(onlyDigits, s), "0") }
+		if n, err := parseCount(text, ','); err == nil && !isRounded(strings.ToUpper(text)) && digits(text) != digits(fmt.Sprint(n)) {
 			t.Errorf("%q was read as %d", text, n)
+		}
+		if pattern, err := ParseVisitorPattern(text); err == nil {
+			target, ok := pattern.match(key)
+			if ok && target.date != 0 && !strings.Contains(strings.Map(onlyDigits, key), strings.Map(onlyDigits, target.date.String())) {
+				t.Errorf("%q finds the date %s in %q", text, target.date, key)
+			}
 		}
 	})
 }

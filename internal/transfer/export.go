@@ -93,6 +93,7 @@ func ExportJSONL(ctx context.Context, node Node, out io.Writer, prefix string) e
 	if err := e.write(head); err != nil {
 		return err
 	}
+	e.seal = sealOfHead(e.text.Bytes())
 	keys := op.Op{Code: op.DumpKeys, Key: []byte(prefix), Amount: pageKeys}
 	if err := eachPageAhead(ctx, node, keys, func(page *op.Listing) error { return e.writeKeys(ctx, page.Cells) }); err != nil {
 		return err

@@ -16,7 +16,7 @@ const headingStart = "reckon_export "
 
 // heading is the head as the name of an empty column, which survives a spreadsheet's sorting and filtering.
 func (h *exportHead) heading() string {
-	return fmt.Sprintf("%s%d %s", headingStart, h.ExportedAt, strings.Join(h.Sources, " "))
+	return fmt.Sprintf("%s%d %d %s", headingStart, h.Version, h.ExportedAt, strings.Join(h.Sources, " "))
 }
 
 // headIn returns nil for the name of any other column.
@@ -25,9 +25,13 @@ func headIn(heading string) *exportHead {
 	if !found {
 		return nil
 	}
+	version, rest, _ := strings.Cut(rest, " ")
 	at, sources, _ := strings.Cut(rest, " ")
-	exportedAt, _ := strconv.ParseInt(at, 10, 64) // check refuses 0
-	return &exportHead{Version: exportVersion, ExportedAt: exportedAt, Sources: strings.Fields(sources)}
+	head := &exportHead{Sources: strings.Fields(sources)}
+	// Either is 0 if it is no number, which check refuses.
+	head.Version, _ = strconv.Atoi(version)
+	head.ExportedAt, _ = strconv.ParseInt(at, 10, 64)
+	return head
 }
 
 // ExportCSV writes a row for each counter and field with a prefix, and for each set and sketch one with its size.

@@ -105,7 +105,11 @@ func (s *site) work(seed uint64, requests int) (sent [][]op.Op) {
 
 func (s *site) expectFacts(export string) {
 	s.t.Helper()
-	want, got := strings.Split(export, "\n")[1:], strings.Split(s.export(), "\n")[1:]
+	// The first line differs from one export to the next, and with it the checksum.
+	facts := func(export string) []string {
+		return strings.Split(export[:strings.LastIndex(export, "crc32c")], "\n")[1:]
+	}
+	want, got := facts(export), facts(s.export())
 	for i := range min(len(want), len(got)) {
 		if got[i] != want[i] {
 			s.t.Fatalf("line %d:\n got %s\nwant %s", i+2, got[i], want[i])
@@ -250,7 +254,7 @@ func TestADamagedExportImportsNothing(t *testing.T) {
 		strings.Split(export, `{"type":"end"`)[0]:                            "cut short after",
 		export[:len(export)-9]:                                               "cut short within",
 		strings.Replace(export, `"value":41`, `"value":42`, 1):               "edited or damaged",
-		strings.Replace(export, `"reckon_export":1`, `"reckon_export":2`, 1): "has version 2",
+		strings.Replace(export, `"reckon_export":1`, `"reckon_export":2`, 1): "has format version 2",
 		strings.Replace(export, `"counter"`, `"sketch"`, 1):                  "line 2: a key of the kind sketch cannot hold",
 		export + export: "more after",
 	} {

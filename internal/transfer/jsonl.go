@@ -13,13 +13,11 @@ import (
 
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/count"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
 // An export in JSON Lines is a head, a line for each fact, and a tail. docs/import-export.md describes it.
-
-// exportVersion rises when an older reckon could not take in all of an export.
-const exportVersion = 1
 
 type exportHead struct {
 	Version    int    `json:"reckon_export"`
@@ -34,8 +32,8 @@ func (h *exportHead) check() error {
 		return source != "" && len(source) <= 64 && !strings.ContainsFunc(source, func(r rune) bool { return r <= ' ' || r > '~' })
 	}
 	switch {
-	case h.Version > exportVersion:
-		return fmt.Errorf("the export has version %d and this reckon reads version %d; upgrade it", h.Version, exportVersion)
+	case h.Version > format.Export.Version:
+		return format.Export.Check(h.Version)
 	case h.Version < 1 || h.ExportedAt < 1 || len(h.Sources) > maxSources || slices.ContainsFunc(h.Sources, func(s string) bool { return !isName(s) }):
 		return errNotAnExport
 	}
@@ -61,7 +59,7 @@ type line struct {
 	KeptUntil int64     `json:"kept_until_ms,omitzero"`
 	ExpiresAt int64     `json:"expires_at_ms,omitzero"`
 
-	// Lines and Checksum are of the facts' lines, without their line breaks.
+	// Lines counts the facts. Checksum is of the head's line and theirs, without the line breaks.
 	Lines    *int64  `json:"lines,omitzero"`
 	Checksum *uint32 `json:"crc32c,omitzero"`
 }

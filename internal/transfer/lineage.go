@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -56,7 +57,7 @@ func newExportHead(ctx context.Context, node Node, prefix string) (*exportHead, 
 	if refusal != nil {
 		return nil, refusal
 	}
-	return &exportHead{exportVersion, time.Now().UnixMilli(), prefix, lineage}, nil
+	return &exportHead{format.Export.Version, time.Now().UnixMilli(), prefix, lineage}, nil
 }
 
 // joinLineage takes in an export's sources, and reports whether the server is one of them.

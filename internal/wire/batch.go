@@ -12,9 +12,6 @@ import (
 	"github.com/reckon/reckon/internal/format"
 )
 
-// FormatVersion is that of format.Batch.
-const FormatVersion = 1
-
 // MaxBatchAge is the age past which a batch is not applied, since its writer's mark may have lapsed.
 const MaxBatchAge = 7 * config.Day
 
@@ -65,9 +62,6 @@ func (b *Batch) Encode() []byte {
 	record = appendNumbers(append(record, b.Writer[:]...), b.Sequence, b.Created)
 	return format.Batch.Seal(nil, append(record, b.Entries...))
 }
-
-// ErrNewerFormat is format.ErrNewer.
-var ErrNewerFormat = format.ErrNewer
 
 // DecodeBatch reads a record, and keeps pointing into it.
 func DecodeBatch(record []byte) (b Batch, err error) {

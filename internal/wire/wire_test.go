@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"reflect"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/reckon/reckon/internal/cell"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/op"
 )
 
@@ -92,36 +94,73 @@ func TestSummedEntriesAddUpAndKeepTheirMinutes(t *testing.T) {
 	})
 }
 
-// FuzzDecode gives the same bytes to every decoder. None may panic, and what one accepts must survive another trip.
+// roundTrip holds that what a decoder accepts survives another trip.
+func roundTrip[T any](t *testing.T, data []byte, decode func([]byte) (T, error), encode func(*T) []byte) {
+	if first, err := decode(data); err == nil {
+		again, err := decode(encode(&first))
+		same(t, again, first, err)
+	}
+}
+
+// FuzzDecode gives the same bytes to every decoder.
 func FuzzDecode(f *testing.F) {
-	f.Add((&Batch{Sequence: 1, Entries: AppendEntry(nil, &fullOp, true)}).Encode())
-	f.Add(AppendOp(AppendRun(nil, someID), &fullOp))
-	f.Add(someCells.Append(nil))
-	f.Add(someRead.Append(nil))
+	record := (&Batch{Sequence: 1, Entries: AppendEntry(nil, &fullOp, true)}).Encode()
+	for _, seed := range [][]byte{
+		record, record[:len(record)-format.SealBytes], AppendOp(AppendRun(nil, someID), &fullOp), AppendEntry(nil, &fullOp, false),
+		someCells.Append(nil), someRead.Append(nil), someRead.Probes, Head{"i", "e", "r", 1}.Append(nil), []byte(EdgeReport{Name: "n"}.Encode()),
+	} {
+		f.Add(seed)
+	}
 	for i := range results {
 		f.Add(AppendResult(nil, &results[i]))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if batch, err := DecodeBatch(data); err == nil {
-			again, err := DecodeBatch(batch.Encode())
-			same(t, again, batch, err)
-			for rest := batch.Entries; len(rest) > 0; {
-				_, rest, _ = NextEntry(rest, &op.Op{})
+		roundTrip(t, data, DecodeBatch, (*Batch).Encode)
+		roundTrip(t, format.Batch.Sealed(nil, data), DecodeBatch, (*Batch).Encode)
+		roundTrip(t, data, DecodeCells, func(c *Cells) []byte { return c.Append(nil) })
+		roundTrip(t, data, DecodeRead, func(r *Read) []byte { return r.Append(nil) })
+		roundTrip(t, data, func(data []byte) (Head, error) {
+			head, _, err := DecodeHead(data)
+			return head, err
+		}, func(h *Head) []byte { return h.Append(nil) })
+		roundTrip(t, data, func(data []byte) (op.Result, error) {
+			result, _, err := NextResult(data, time.UTC)
+			return result, err
+		}, func(r *op.Result) []byte { return AppendResult(nil, r) })
+		roundTrip(t, data, func(data []byte) (Unapplied, error) {
+			u := UnappliedIn(data)
+			u.Entry = append([]byte{}, u.Entry...)
+			return u, nil
+		}, func(u *Unapplied) []byte { return u.Keep(0, 0).Visitor })
+		if report, ok := DecodeEdgeReport(string(data)); ok {
+			again, _ := DecodeEdgeReport(report.Encode())
+			same(t, again, report, nil)
+		}
+		for _, deletion := range (&Batch{Entries: data}).Cleared() {
+			if !bytes.HasPrefix(deletion.ID, UnappliedPrefix()) {
+				t.Errorf("a tick deletes the note %q", deletion.ID)
 			}
 		}
-		if result, _, err := NextResult(data, time.UTC); err == nil {
-			again, _, err := NextResult(AppendResult(nil, &result), time.UTC)
-			same(t, again, result, err)
-		}
-		if cells, err := DecodeCells(data); err == nil {
-			again, err := DecodeCells(cells.Append(nil))
-			same(t, again, cells, err)
-		}
-		if read, err := DecodeRead(data); err == nil {
-			_, _ = DecodeProbes(read.Probes)
-		}
-		_, _, _ = DecodeRun(data, nil)
-		_, _, _ = DecodeHead(data)
-		UnappliedIn(data)
+		checkOps(t, data)
 	})
+}
+
+// checkOps compares encodings, since an op's local flags do not travel.
+func checkOps(t *testing.T, data []byte) {
+	var entry op.Op
+	_, ops, _ := DecodeRun(data, nil)
+	if _, _, err := NextEntry(data, &entry); err == nil {
+		ops = append(ops, entry)
+	}
+	probes, _ := DecodeProbes(data)
+	for _, p := range probes {
+		ops = append(ops, p.Op)
+	}
+	for i := range ops {
+		run := AppendOp(AppendRun(nil, someID), &ops[i])
+		_, again, err := DecodeRun(run, nil)
+		if err != nil || len(again) != 1 || !bytes.Equal(AppendOp(AppendRun(nil, someID), &again[0]), run) {
+			t.Errorf("%+v came back as %+v, %v", ops[i], again, err)
+		}
+	}
 }
