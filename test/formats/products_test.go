@@ -1,0 +1,5 @@
+//go:build external && !all
+
+package formats
+
+var slowProducts []product
