@@ -23,7 +23,7 @@ import (
 const defaultTopic = "reckon"
 
 var (
-	topicName  = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+	topicName  = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
 	parameters = []string{"sasl", "tls", "ca", "cert", "key"}
 )
 
@@ -52,7 +52,7 @@ func parseAddress(text string) (address, error) {
 		return address{}, err
 	}
 	a := address{topic: cmp.Or(topic, defaultTopic), options: []kgo.Opt{kgo.SeedBrokers(brokers...)}}
-	if !topicName.MatchString(a.topic) {
+	if !topicName.MatchString(a.topic) || len(a.topic) > 249 {
 		return address{}, errors.New("a topic's name is at most 249 letters, digits, dots, dashes and underscores")
 	}
 	query, err := parseQuery(rawQuery)

@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -68,14 +67,11 @@ var ownTables = [][2]string{
 	{"reckon_mirror_messages", `mirror BIGINT, version BIGINT, sent_at BIGINT NOT NULL, ids {blob} NOT NULL, PRIMARY KEY (mirror, version)`},
 }
 
-// checkFit fails with ErrMisfit unless the server and the user's table will do.
+// checkFit fails unless the server and the user's table will do.
 func (d *database) checkFit(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	switch err := store.CheckVersion(ctx, d.pool); {
-	case errors.Is(err, store.ErrTooOld):
-		return fmt.Errorf("%w: %w", ErrMisfit, err)
-	case err != nil:
+	if err := store.CheckVersion(ctx, d.pool); err != nil {
 		return fmt.Errorf("the database: %w", err)
 	}
 	_, err := d.inspect(ctx)

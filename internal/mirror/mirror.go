@@ -20,6 +20,7 @@ import (
 	"github.com/reckon/reckon/internal/mirror/queue"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
+	store "github.com/reckon/reckon/internal/store/sql"
 	"github.com/reckon/reckon/internal/upkeep"
 )
 
@@ -89,7 +90,7 @@ func (set *Mirrors) add(ctx context.Context, c *config.Mirror) (err error) {
 	set.all = append(set.all, m)
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if m.failure = m.db.checkFit(ctx); errors.Is(m.failure, ErrMisfit) {
+	if m.failure = m.db.checkFit(ctx); errors.Is(m.failure, ErrMisfit) || errors.Is(m.failure, store.ErrTooOld) {
 		return m.failure
 	} else if m.failure != nil {
 		m.logger.Warn("cannot check the mirror's table yet", "error", m.failure)

@@ -21,7 +21,7 @@ type table struct {
 	stamped []string
 }
 
-// ErrMisfit means that the server is too old, or that the table or a column that a mirror names is not there, or will not do.
+// ErrMisfit means that the table or a column that a mirror names is not there, or will not do.
 var ErrMisfit = errors.New("the table does not fit")
 
 func misfitf(format string, args ...any) error {

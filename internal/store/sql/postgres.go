@@ -82,7 +82,11 @@ func postgresSend(ctx context.Context, conn *sql.Conn, statements []statement) e
 			})
 		}
 	}
-	return conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
+	err := conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
+	if code, _ := serverCode(err); code == "42P05" || code == "26000" { // a prepared statement is there twice, or missing
+		return fmt.Errorf("%w; behind a pooler that keeps no prepared statements, add default_query_exec_mode=cache_describe to the URL", err)
+	}
+	return err
 }
 
 func postgresConnector(url string) (driver.Connector, error) {
