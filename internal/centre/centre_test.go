@@ -10,6 +10,7 @@ import (
 	"github.com/reckon/reckon/internal/access"
 	"github.com/reckon/reckon/internal/centre"
 	"github.com/reckon/reckon/internal/config"
+	"github.com/reckon/reckon/internal/format"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/standalone"
@@ -181,17 +182,19 @@ func TestOpsThatNoFrontCouldBuildAreRefused(t *testing.T) {
 
 // FuzzCalls looks for a call that gets past the checks and makes the apply step panic.
 func FuzzCalls(f *testing.F) {
+	unsealed := func(record []byte) []byte { return record[:len(record)-format.SealBytes] }
 	for _, ops := range unfit {
 		f.Add(runOf(1, ops...))
-		f.Add(batchOf(ops...))
+		f.Add(unsealed(batchOf(ops...)))
 		f.Add(readOf(ops[0]))
 	}
 	f.Add(runOf(1, op.Op{Code: op.Hold, ID: []byte("h"), Amount: 1, Expiry: 9}, op.Op{Code: op.Reserve, Kind: op.Counter, Flags: op.Joined, Key: []byte("a"), Amount: 1}))
-	f.Add(batchOf(add("a", 1), op.Op{Code: op.Insert, Kind: op.Sketch, Key: []byte("s"), Field: []byte("x")}))
+	f.Add(unsealed(batchOf(add("a", 1), op.Op{Code: op.Insert, Kind: op.Sketch, Key: []byte("s"), Field: []byte("x")})))
 	s := start(f, vfs.NewMem())
 	f.Fuzz(func(t *testing.T, body []byte) {
-		for _, call := range []centre.Call{(*centre.Centre).Run, (*centre.Centre).Send, (*centre.Centre).Read} {
-			if _, refusal := call(s.Centre, t.Context(), everything, append(s.head.Append(nil), body...), nil); refusal != nil && refusal.Reason == op.Unavailable {
+		bodies := [][]byte{body, format.Batch.Sealed(nil, body), body}
+		for i, call := range []centre.Call{(*centre.Centre).Run, (*centre.Centre).Send, (*centre.Centre).Read} {
+			if _, refusal := call(s.Centre, t.Context(), everything, append(s.head.Append(nil), bodies[i]...), nil); refusal != nil && refusal.Reason == op.Unavailable {
 				t.Errorf("the server has stopped serving: %v", refusal)
 			}
 		}

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reckon/reckon/internal/config"
 )
@@ -117,10 +119,24 @@ func TestInvisibleMistakesAreNamed(t *testing.T) {
 	}
 }
 
+// FuzzParse tries some text as a date, as a duration, as stored rules and as a file.
 func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"2027-01-31", "1d12h", "106751d23h", `{"Rules":[null]}`, string(config.Default().Encode())} {
+		f.Add(seed)
+	}
 	f.Add(sample)
 	f.Add("a.b.'c' = {d = [1]}\n[[x.y]]\n[x.y.z]\n\"\" = 1")
 	f.Fuzz(func(t *testing.T, text string) {
+		if date, err := config.ParseDate(text); err == nil && (date < 1 || date.String() != text) {
+			t.Errorf("%q was read as %s", text, date)
+		}
+		plain, notPlain := time.ParseDuration(text)
+		if got, err := config.ParseDuration(text); got < 0 || notPlain == nil && plain >= 0 && (err != nil || got != plain) {
+			t.Errorf("%q was read as %v, %v", text, got, err)
+		}
+		if stored, err := config.Decode([]byte(text)); err == nil && stored.Rule([]byte(text)) == nil {
+			t.Error("the stored rules have none for a key")
+		}
 		c, err := config.Parse("f.toml", []byte(text))
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "f.toml:") {
@@ -132,6 +148,9 @@ func FuzzParse(f *testing.F) {
 			if c.Rule([]byte(rule.Prefix)) != rule || rule.Min > rule.Max {
 				t.Errorf("accepted the rule %+v", rule)
 			}
+		}
+		if again, err := config.Decode(c.Encode()); err != nil || !bytes.Equal(again.Encode(), c.Encode()) {
+			t.Errorf("the rules cannot be stored as %s: %v", c.Encode(), err)
 		}
 	})
 }

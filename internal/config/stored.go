@@ -2,7 +2,9 @@ package config
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -25,6 +27,9 @@ func Decode(text []byte) (*Config, error) {
 	var s stored
 	if err := json.Unmarshal(text, &s); err != nil {
 		return nil, fmt.Errorf("read the stored rules: %w", err)
+	}
+	if slices.Contains(s.Rules, nil) || slices.Contains(s.Sources, nil) {
+		return nil, errors.New("read the stored rules: one of them is null")
 	}
 	zone, err := time.LoadLocation(s.Zone)
 	if err != nil {

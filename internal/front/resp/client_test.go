@@ -61,7 +61,7 @@ func (c *clock) now() time.Time {
 	return time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(c.elapsed.Load()))
 }
 
-func openNodeWith(t *testing.T, c *clock) *node.Node {
+func openNodeWith(t testing.TB, c *clock) *node.Node {
 	t.Helper()
 	rules, err := config.Parse("test.toml", []byte(testConfig))
 	if err != nil {
@@ -85,7 +85,7 @@ func openNodeWith(t *testing.T, c *clock) *node.Node {
 }
 
 // serve serves until the test ends, and returns the address.
-func serve(t *testing.T, s *Server) string {
+func serve(t testing.TB, s *Server) string {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {

@@ -34,10 +34,14 @@ func parseStream(stream []byte, piece int) (commands [][]string, failure string)
 	return commands, ""
 }
 
+// FuzzParser also tries each argument as an integer, and as a pattern for the next.
 func FuzzParser(f *testing.F) {
 	for _, seed := range []string{
 		wire("INCR", "a") + wire("ECHO", "\r\n", ""), "*0\r\n\r\nPING\n", `SET "a\x41\n" 'b\'c' d"e f"` + "\r\n", `GET "a"b` + "\n",
 		"*1\r\n$99999999999999999999\r\n", "*-1\r\n", "*2\r\n$1\r\nab\r\n", "*1\r\n:1\r\n", "POST / HTTP/1.1\r\n",
+		"0 -0 - 01 +1 -1 1e3 9223372036854775807 9223372036854775808 18446744073709551617\n",
+		"-9223372036854775808 -9223372036854775809 9999999999999999999 -9999999999999999999\n",
+		`video:*:[0-9]? video:a:b:42 a\*[^b-d]* a*e *a*b aab a* b` + "\n",
 	} {
 		f.Add([]byte(seed), uint8(0))
 	}
@@ -48,6 +52,10 @@ func FuzzParser(f *testing.F) {
 			t.Fatalf("whole: %q, %q; in pieces: %q, %q", commands, failure, cutCommands, cutFailure)
 		}
 		for _, command := range commands {
+			for i, arg := range command {
+				checkParseInt(t, arg)
+				checkGlob(t, arg, command[(i+1)%len(command)])
+			}
 			if encoded := wire(command...); len(encoded) <= guestBytes {
 				if again, _ := parseStream([]byte(encoded), len(encoded)); len(again) != 1 || !slices.Equal(again[0], command) {
 					t.Fatalf("%q came back as %q", command, again)
@@ -57,18 +65,12 @@ func FuzzParser(f *testing.F) {
 	})
 }
 
-func FuzzParseInt(f *testing.F) {
-	for _, seed := range strings.Fields(`0 -0 - 01 +1 -1 1e3 9223372036854775807 9223372036854775808
-		-9223372036854775808 -9223372036854775809 9999999999999999999 -9999999999999999999 18446744073709551617`) {
-		f.Add(seed)
+func checkParseInt(t *testing.T, text string) {
+	want, err := strconv.ParseInt(text, 10, 64)
+	valid := err == nil && strconv.FormatInt(want, 10) == text
+	if got, ok := parseInt([]byte(text)); ok != valid || ok && got != want {
+		t.Fatalf("parseInt(%q) = %d, %v", text, got, ok)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		want, err := strconv.ParseInt(text, 10, 64)
-		valid := err == nil && strconv.FormatInt(want, 10) == text
-		if got, ok := parseInt([]byte(text)); ok != valid || ok && got != want {
-			t.Fatalf("parseInt(%q) = %d, %v", text, got, ok)
-		}
-	})
 }
 
 // Spoiling what has been checked shows that the parser does not go over it again.
@@ -88,22 +90,16 @@ func TestPartOfACommandIsNotParsedAgain(t *testing.T) {
 	}
 }
 
-func FuzzGlob(f *testing.F) {
-	f.Add("video:*:[0-9]?", "video:a:b:42")
-	f.Add(`a\*[^b-d]*`, "a*e")
-	f.Add("*a*b", "aab")
-	f.Add("a*", "b")
-	f.Fuzz(func(t *testing.T, pattern, text string) {
-		got := globMatches([]byte(pattern), []byte(text))
-		if got && !bytes.HasPrefix([]byte(text), literalPrefix([]byte(pattern))) {
-			t.Fatalf("%q matches %q without its prefix", text, pattern)
-		}
-		// path.Match differs on slashes, on characters of several bytes and on odd classes.
-		alike := !strings.ContainsFunc(pattern+text, func(r rune) bool { return r == '/' || r == '[' || r > '~' })
-		if want, err := path.Match(pattern, text); alike && err == nil && got != want {
-			t.Fatalf("%q against %q: got %v", text, pattern, got)
-		}
-	})
+func checkGlob(t *testing.T, pattern, text string) {
+	got := globMatches([]byte(pattern), []byte(text))
+	if got && !bytes.HasPrefix([]byte(text), literalPrefix([]byte(pattern))) {
+		t.Fatalf("%q matches %q without its prefix", text, pattern)
+	}
+	// path.Match differs on slashes, on characters of several bytes and on odd classes.
+	alike := !strings.ContainsFunc(pattern+text, func(r rune) bool { return r == '/' || r == '[' || r > '~' })
+	if want, err := path.Match(pattern, text); alike && err == nil && got != want {
+		t.Fatalf("%q against %q: got %v", text, pattern, got)
+	}
 }
 
 func TestGlobWithManyStarsEnds(t *testing.T) {
