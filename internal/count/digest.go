@@ -42,3 +42,9 @@ func visitorOf(o *op.Op) visitorID {
 	sum := sha256.Sum256(o.Visitor)
 	return visitorID(sum[:len(visitorID{})])
 }
+
+// IsDigest reports whether an op is one that Digest could have made.
+func IsDigest(o *op.Op) bool {
+	return o.Code == op.View && len(o.Visitor) == hashBytes+len(visitorID{}) ||
+		o.Code == op.Insert && o.Kind == op.Sketch && len(o.Field) == hashBytes
+}

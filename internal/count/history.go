@@ -3,7 +3,6 @@ package count
 import (
 	"bytes"
 	"fmt"
-	"sort"
 	"time"
 
 	"github.com/reckon/reckon/internal/cell"
@@ -13,6 +12,9 @@ import (
 
 // maxDaysAhead is how far past today a history may be filled with zeros.
 const maxDaysAhead = 366
+
+// daysLookedUp is the most days that are read one by one, which spares a range read its trip to the store.
+const daysLookedUp = 62
 
 // addToHistory adds to the totals of the day and the hour of a time, if they are still kept.
 func (s *Step) addToHistory(k *key, at spot, when, delta int64) {
@@ -36,13 +38,13 @@ func (s *Step) dayTotal(subject uint64, date config.Date) int64 {
 }
 
 // eachDated visits the cells of a sort from one date or minute up to but not including another.
-func (s *Step) eachDated(subject uint64, sort childSort, from, to uint32, visit func(when uint32, value []byte)) {
+func (s *Step) eachDated(subject uint64, sort childSort, from, to uint32, visit func(cell.Cell)) {
 	if subject == 0 {
 		return
 	}
 	first := bytes.Clone(s.datedName(subject, sort, from))
 	s.each(first, bytes.Clone(s.datedName(subject, sort, to)), maxScan, func(c cell.Cell) bool {
-		visit(dateIn(c.Name), c.Value)
+		visit(c)
 		return true
 	})
 }
@@ -82,26 +84,35 @@ func (s *Step) dayPoints(subject uint64, from, to config.Date) []op.Point {
 	for i := range points {
 		points[i].Start = s.config.Calendar.Start(from + config.Date(i))
 	}
-	s.eachDated(subject, childDay, uint32(from), uint32(to+1), func(date uint32, value []byte) {
-		points[config.Date(date)-from].Value = numberIn(value)
+	if len(points) <= daysLookedUp {
+		for i := range points {
+			points[i].Value = s.dayTotal(subject, from+config.Date(i))
+		}
+		return points
+	}
+	s.eachDated(subject, childDay, uint32(from), uint32(to+1), func(c cell.Cell) {
+		points[config.Date(dateIn(c.Name))-from].Value = numberIn(c.Value)
 	})
 	return points
 }
 
-func (s *Step) hourPoints(subject uint64, from, to config.Date) (points []op.Point) {
+func (s *Step) hourPoints(subject uint64, from, to config.Date) []op.Point {
 	calendar := s.config.Calendar
-	h := calendar.Hour(calendar.Start(from))
-	for ; h.Date <= to; h = calendar.Hour(h.End) {
-		points = append(points, op.Point{Start: h.Start})
+	start, end := calendar.Start(from), calendar.Start(to+1)
+	var totals []cell.Cell
+	s.eachDated(subject, childHour, minuteOf(start), minuteOf(end), func(c cell.Cell) { totals = append(totals, c) })
+	if s.cells.Missing() || !start.Before(end) { // or the zone skipped this date
+		return nil
 	}
-	if len(points) == 0 {
-		return nil // the zone skipped this date
-	}
-	s.eachDated(subject, childHour, minuteOf(points[0].Start), minuteOf(h.Start), func(minute uint32, value []byte) {
+	points := make([]op.Point, 0, 24*(to-from+1)+1)
+	for h := calendar.Hour(start); h.Date <= to; h = calendar.Hour(h.End) {
 		// An hour counted under another time zone may start between two points.
-		p := &points[sort.Search(len(points), func(i int) bool { return minuteOf(points[i].Start) > minute })-1]
-		p.Value, _ = sum(p.Value, numberIn(value))
-	})
+		p := op.Point{Start: h.Start}
+		for ; len(totals) > 0 && dateIn(totals[0].Name) < minuteOf(h.End); totals = totals[1:] {
+			p.Value, _ = sum(p.Value, numberIn(totals[0].Value))
+		}
+		points = append(points, p)
+	}
 	return points
 }
 

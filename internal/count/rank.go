@@ -117,8 +117,8 @@ func (s *Step) rankKey(k *key) {
 	rank := func(at spot, value int64) {
 		of := owner{k.text(), at}
 		s.putRank(k.rule, of, allTime, value, present)
-		s.eachDated(s.subject(k, at), childDay, 0, math.MaxUint32, func(date uint32, total []byte) {
-			s.putRank(k.rule, of, config.Date(date), numberIn(total), present)
+		s.eachDated(s.subject(k, at), childDay, 0, math.MaxUint32, func(c cell.Cell) {
+			s.putRank(k.rule, of, config.Date(dateIn(c.Name)), numberIn(c.Value), present)
 		})
 	}
 	if k.expiresAt != 0 {

@@ -31,7 +31,7 @@ func FromRedis(text []byte) (Sketch, error) {
 	union.neverExact = true
 	switch form, body := text[len(redisMagic)], text[redisHeaderBytes:]; {
 	case form == redisDense && len(body) == denseBytes:
-		union.addDense((*[denseBytes]byte)(body))
+		raiseAll(union.words, (*[denseBytes]byte)(body))
 	case form != redisSparse || !union.addRedisRuns(body):
 		return nil, errDamagedRedis
 	}

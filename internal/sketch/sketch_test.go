@@ -109,6 +109,23 @@ func TestUnionEqualsAddingEveryMember(t *testing.T) {
 	}
 }
 
+func TestBothWaysOfRaisingRegistersAgree(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 0))
+	var byWord, byMachine words
+	for _, ranks := range []int{2, 16, 32, 40, maxRank + 1, maxRank + 1} {
+		var u Union
+		u.outgrow()
+		for register := range registers {
+			u.raise(register, random.IntN(ranks))
+		}
+		body := (*[denseBytes]byte)(u.Sketch()[1:])
+		raiseByWord(&byWord, body)
+		if raiseAll(&byMachine, body); byWord != byMachine {
+			t.Fatalf("they differ with ranks below %d", ranks)
+		}
+	}
+}
+
 func TestCountAndSizeAsASketchGrows(t *testing.T) {
 	const standardError = 0.0081
 	var s Sketch

@@ -10,19 +10,10 @@ type Union struct {
 	members []member // in order; all there is until outgrown
 	// outgrown says that there are too many members, and words holds the registers.
 	outgrown bool
-	words    *[registers / wordRegisters]uint64
+	words    *words
 	// neverExact says that one of the sketches had that form.
 	neverExact bool
 }
-
-// A word holds 8 registers as the dense form packs them, in its low 48 bits.
-const (
-	wordRegisters = 8
-	wordBytes     = wordRegisters * rankBits / 8
-	wordMask      = 1<<(8*wordBytes) - 1
-	// topBits is the top bit of each register in a word.
-	topBits = wordMask / rankMask << (rankBits - 1)
-)
 
 // Reset empties the union and keeps its memory.
 func (u *Union) Reset() { u.members, u.outgrown, u.neverExact = u.members[:0], false, false }
@@ -46,7 +37,7 @@ func (u *Union) Add(s Sketch) {
 		}
 	default:
 		u.outgrow()
-		u.addDense((*[denseBytes]byte)(s[1:]))
+		raiseAll(u.words, (*[denseBytes]byte)(s[1:]))
 	}
 }
 
@@ -65,7 +56,7 @@ func (u *Union) outgrow() {
 		return
 	}
 	if u.outgrown = true; u.words == nil {
-		u.words = new([registers / wordRegisters]uint64)
+		u.words = new(words)
 	}
 	clear(u.words[:])
 	for _, m := range u.members {
@@ -81,32 +72,6 @@ func (u *Union) raise(register, rank int) {
 	if by := rank - u.rank(register); by > 0 {
 		u.words[register/wordRegisters] += uint64(by) << (register % wordRegisters * rankBits)
 	}
-}
-
-// addDense takes the larger of each pair of registers, eight at a time.
-func (u *Union) addDense(body *[denseBytes]byte) {
-	// Taking four words a turn spares most bounds checks. Three are read from two
-	// bytes early, or the last would run past the end.
-	for i := range len(u.words) / 4 {
-		words, packed := (*[4]uint64)(u.words[4*i:]), (*[4 * wordBytes]byte)(body[4*wordBytes*i:])
-		words[0] = larger(words[0], binary.LittleEndian.Uint64(packed[:])&wordMask)
-		words[1] = larger(words[1], binary.LittleEndian.Uint64(packed[wordBytes-2:])>>16)
-		words[2] = larger(words[2], binary.LittleEndian.Uint64(packed[2*wordBytes-2:])>>16)
-		words[3] = larger(words[3], binary.LittleEndian.Uint64(packed[3*wordBytes-2:])>>16)
-	}
-}
-
-func larger(a, b uint64) uint64 {
-	// Lending each register of a its top bit keeps a borrow from leaving it. The
-	// bit is left over where a's low five bits are at least b's.
-	if (a|b)&topBits == 0 { // all but one member in two billion has a rank of five bits
-		excess := (a | topBits) - b
-		atLeast := excess & topBits
-		return b + excess&(atLeast-atLeast>>(rankBits-1))
-	}
-	lowAtLeast := (a | topBits) - (b &^ topBits)
-	atLeast := (a&^b | ^(a^b)&lowAtLeast) & topBits
-	return b ^ (a^b)&(atLeast<<1-atLeast>>(rankBits-1))
 }
 
 // Sketch returns the union in the smallest form that holds it.
