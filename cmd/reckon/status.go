@@ -80,6 +80,10 @@ func (s *serverStatus) print(out io.Writer) {
 	}
 	row("journal", "%s, %s", humanize.IBytes(s.JournalBytes), checkpoint)
 	row("disk", "%s free", humanize.IBytes(uint64(s.DiskFreeBytes)))
+	if s.SetAside != nil && s.SetAside.Writes > 0 {
+		row("set aside", "%s", humanize.Comma(s.SetAside.Writes))
+		rows{out}.setAside(s.SetAside.Latest)
+	}
 }
 
 // rows prints a name and its text to a line.
@@ -97,5 +101,14 @@ func (r rows) edges(all []node.EdgeStatus) {
 		if e.Problem != "" {
 			r.row("", "refusing writes: %s", printable(e.Problem))
 		}
+	}
+}
+
+func (r rows) setAside(writes []node.SetAside) {
+	if len(writes) > 0 {
+		fmt.Fprintln(r, "\nThese writes were acknowledged, and could not be applied:")
+	}
+	for _, w := range writes {
+		fmt.Fprintf(r, "%s  %s: %s\n", w.Time.Format(time.RFC3339), printable(w.Write), printable(w.Reason))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -36,13 +35,7 @@ func (r rows) cluster(c *node.ClusterStatus) {
 		fmt.Fprintf(table, "%d\t%s\t%d\t%d\t%s\t%d\t%s\n", i, printable(cmp.Or(p.Owner, "none")), p.Lag, p.Unstored, checkpoint, p.SetAside, printable(p.Problem))
 	}
 	table.Flush()
-
-	if len(c.SetAside) > 0 {
-		fmt.Fprintln(r, "\nThese writes were acknowledged, and could not be applied:")
-	}
-	for _, w := range c.SetAside {
-		fmt.Fprintf(r, "%s  %s: %s\n", w.Time.Format(time.RFC3339), printable(w.Write), printable(w.Reason))
-	}
+	r.setAside(c.SetAside)
 }
 
 func (r rows) server(name string, s node.ServerStatus, well string) {

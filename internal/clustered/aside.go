@@ -4,18 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/node"
-	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/receive"
 	"github.com/reckon/reckon/internal/store/sql"
 	"github.com/reckon/reckon/internal/wire"
 )
-
-// setAsidePage is how many notes are read at once, and so the most that a status counts.
-const setAsidePage = 1000
 
 var errNoCluster = errors.New("the database belongs to no cluster")
 
@@ -38,14 +34,14 @@ func SetAside(ctx context.Context, options Options, forget bool, each func(node.
 }
 
 func (e *engine) eachSetAside(ctx context.Context, partition int, forget bool, each func(node.SetAside) error) error {
-	for span := setAsideSpan(); span.From != nil; {
+	for span := receive.SetAsideSpan(); span.From != nil; {
 		_, found, err := e.db.Read(ctx, sql.Space(partition), cell.Query{Spans: []cell.Span{span}})
 		if err != nil {
 			return fmt.Errorf("the database: %w", err)
 		}
 		var ids [][]byte
 		for _, note := range found.Pages[0].Cells {
-			w, writes := readSetAside(partition, note)
+			w, writes := receive.ReadSetAside(partition, count.NoteIn(note.Value))
 			for _, w.Write = range writes {
 				if err := each(w); err != nil {
 					return err
@@ -62,46 +58,4 @@ func (e *engine) eachSetAside(ctx context.Context, partition int, forget bool, e
 		span.From = found.Pages[0].Next
 	}
 	return nil
-}
-
-func setAsideSpan() cell.Span {
-	prefix := count.NoteName(wire.UnappliedPrefix())
-	return cell.Span{From: prefix, To: cell.PrefixEnd(prefix), Limit: setAsidePage}
-}
-
-// readSetAside returns a note with no Write, and its writes in words: one, or all those of a batch.
-func readSetAside(partition int, note cell.Cell) (w node.SetAside, writes []string) {
-	u := wire.UnappliedIn(count.NoteIn(note.Value))
-	w = node.SetAside{Partition: partition, Time: time.UnixMilli(u.Time).UTC(), Reason: u.Reason}
-	entries := u.Entry
-	if batch, err := wire.DecodeBatch(u.Entry); err == nil {
-		entries = batch.Entries
-	}
-	for {
-		var o op.Op
-		var err error
-		if _, entries, err = wire.NextEntry(entries, &o); err != nil {
-			return w, []string{fmt.Sprintf("a record of %d bytes that cannot be read", len(u.Entry))}
-		}
-		if writes = append(writes, describe(&o)); len(entries) == 0 {
-			return w, writes
-		}
-	}
-}
-
-func describe(o *op.Op) string {
-	target := fmt.Sprintf("%q", o.Key)
-	if o.Kind == op.Hash {
-		target = fmt.Sprintf("field %q of %q", o.Field, o.Key)
-	}
-	switch o.Code {
-	case op.Add:
-		return fmt.Sprintf("add %d to %s", o.Amount, target)
-	case op.View:
-		return "view " + target
-	case op.Insert:
-		return "add a member to " + target
-	default: // which waits for its result, and so was never acknowledged
-		return "another write to " + target
-	}
 }

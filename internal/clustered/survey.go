@@ -3,13 +3,13 @@ package clustered
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/node"
+	"github.com/reckon/reckon/internal/receive"
 	"github.com/reckon/reckon/internal/redis"
 	"github.com/reckon/reckon/internal/store/sql"
 )
@@ -108,7 +108,7 @@ func (e *engine) askRedis(ctx context.Context, s *survey) error {
 }
 
 func (e *engine) askSQL(ctx context.Context, s *survey) error {
-	query := cell.Query{Names: [][]byte{count.KeyCountName()}, Spans: []cell.Span{setAsideSpan()}}
+	query := cell.Query{Names: [][]byte{count.KeyCountName()}, Spans: []cell.Span{receive.SetAsideSpan()}}
 	stored, keys, setAside := make([]int64, len(s.Partitions)), int64(0), []node.SetAside(nil)
 	for _, space := range e.spaces() {
 		head, found, err := e.db.Read(ctx, space, query)
@@ -121,11 +121,7 @@ func (e *engine) askSQL(ctx context.Context, s *survey) error {
 		notes, p := found.Pages[0].Cells, &s.Partitions[space]
 		stored[space], p.Checkpoint, p.SetAside = head.Position.Offset, head.WrittenAt.UTC(), int64(len(notes))
 		for _, note := range notes[:min(len(notes), shownSetAside)] {
-			w, writes := readSetAside(int(space), note)
-			if w.Write = writes[0]; len(writes) > 1 {
-				w.Write += fmt.Sprintf(", and %d more", len(writes)-1)
-			}
-			setAside = append(setAside, w)
+			setAside = append(setAside, receive.SummariseSetAside(int(space), count.NoteIn(note.Value)))
 		}
 	}
 	s.stored, s.keys, s.SetAside = stored, keys, setAside

@@ -8,6 +8,15 @@ type Pipeline struct {
 	Cluster *ClusterStatus `json:"cluster,omitzero"`
 	Mirrors []MirrorStatus `json:"mirrors,omitempty"`
 	Edges   []EdgeStatus   `json:"edges,omitempty"`
+	// SetAside is a single node's. A cluster's is in Cluster.
+	SetAside *SetAsideStatus `json:"set_aside,omitzero"`
+}
+
+// SetAsideStatus is the writes that relays had acknowledged and a single node could not apply.
+type SetAsideStatus struct {
+	// Writes counts them up to a thousand.
+	Writes int64      `json:"writes"`
+	Latest []SetAside `json:"latest"`
 }
 
 // EdgeStatus is what an edge last said of itself to this node.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/reckon/reckon/internal/buffer"
 	"github.com/reckon/reckon/internal/config"
@@ -26,6 +27,7 @@ type engine struct {
 	upkeep *upkeep.Crew
 
 	upstream *upstream
+	setAside setAside
 	diskFree atomic.Int64
 }
 
@@ -85,6 +87,7 @@ func (e *engine) Status() node.Status {
 		Position: uint64(stats.Position), JournalBytes: stats.JournalBytes, JournalSyncs: stats.Syncs,
 		Checkpoints: stats.Checkpoints, LastCheckpoint: stats.LastCheckpoint, DiskFreeBytes: e.diskFree.Load(),
 	}
+	status.SetAside = e.setAside.status(time.Now())
 	if problem := cmp.Or(stats.Problem, keys[0].Err); problem != nil {
 		status.Problem = problem.Detail
 	}

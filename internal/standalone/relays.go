@@ -105,7 +105,7 @@ func (u *upstream) Send(ctx context.Context, _ int, record []byte) error {
 		run(notes)
 	})
 	if err = cmp.Or(refusal, err); err == nil {
-		u.logSetAside(notes)
+		u.engine.noteSetAside(notes)
 	}
 	return err
 }
@@ -118,13 +118,6 @@ func needsRoom(entries []byte) bool {
 		}
 	}
 	return false
-}
-
-func (u *upstream) logSetAside(notes []op.Op) {
-	aside := slices.DeleteFunc(notes, func(note op.Op) bool { return !bytes.HasPrefix(note.ID, wire.UnappliedPrefix()) })
-	if len(aside) > 0 {
-		u.engine.logger.Warn("set aside writes that a relay had acknowledged", "writes", len(aside), "first", wire.UnappliedIn(aside[0].Visitor).Reason)
-	}
 }
 
 // Read has no later position to wait for. One before the caller's floor tells it that the counts have gone back.

@@ -33,6 +33,7 @@ func (e *engine) startUpkeep() error {
 	e.upkeep.Every(diskInterval, "check the disk", func(context.Context) (time.Duration, error) { return diskInterval, e.checkDisk() })
 	e.upkeep.Every(flushInterval, "flush the buffer", e.flushBuffer)
 	e.upkeep.Every(0, "sweep", e.job(op.Sweep, sweepInterval))
+	e.upkeep.Every(0, "read the writes that were set aside", e.readSetAside)
 	e.upkeep.Every(pruneInterval, "prune", e.job(op.Prune, pruneInterval))
 	return nil
 }

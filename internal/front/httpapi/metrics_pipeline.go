@@ -15,6 +15,9 @@ func (c collector) pipeline(p node.Pipeline) {
 	if p.Cluster != nil {
 		c.cluster(p.Cluster)
 	}
+	if p.SetAside != nil {
+		c.setAside(p.SetAside.Writes, "partition", "0")
+	}
 	for _, m := range p.Mirrors {
 		c.mirror(m)
 	}
@@ -50,7 +53,11 @@ func (c collector) cluster(s *node.ClusterStatus) {
 		c.level("partition_lag_records", "Records of the log that readers cannot see yet.", p.Lag, label...)
 		c.level("partition_unstored_records", "Records of the log that are not in SQL yet.", p.Unstored, label...)
 		c.moment("partition_checkpoint", "When the partition was last stored in SQL; 0 if never.", p.Checkpoint, label...)
-		c.level("partition_set_aside_writes", "Acknowledged writes that could not be applied, up to 1000.", p.SetAside, label...)
+		c.setAside(p.SetAside, label...)
 		c.flag("partition_halted", "1 if this process owns the partition and cannot go on with it.", p.Problem != "", label...)
 	}
+}
+
+func (c collector) setAside(writes int64, label ...string) {
+	c.level("partition_set_aside_writes", "Acknowledged writes that could not be applied, up to 1000.", writes, label...)
 }

@@ -1233,6 +1233,13 @@ components:
                     key: {type: string}
                     detail: {type: string}
                     advice: {type: string}
+        set_aside:
+          type: object
+          description: On a single node, writes that a relay had acknowledged and that could not be applied.
+          additionalProperties: false
+          properties:
+            writes: {$ref: "#/components/schemas/Integer"}
+            latest: {type: array, items: {$ref: "#/components/schemas/SetAside"}}
         edges:
           type: array
           description: What each edge that has called this node in the last hour said last; at most 256 of them.
@@ -1289,14 +1296,16 @@ components:
         set_aside:
           type: array
           description: Writes that were acknowledged and could not be applied; the oldest 20 of each partition.
-          items:
-            type: object
-            additionalProperties: false
-            properties:
-              partition: {$ref: "#/components/schemas/Integer"}
-              time: {type: string, format: date-time}
-              write: {type: string}
-              reason: {type: string}
+          items: {$ref: "#/components/schemas/SetAside"}
+
+    SetAside:
+      type: object
+      additionalProperties: false
+      properties:
+        partition: {$ref: "#/components/schemas/Integer"}
+        time: {type: string, format: date-time}
+        write: {type: string}
+        reason: {type: string}
 
     ServerStatus:
       type: object
