@@ -91,7 +91,7 @@ func (r *Relay) Restore(saved Saved) error {
 	p, rules := r.partitions[saved.Partition], r.rules.Load()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	b := p.outbox.push(head)
+	b := p.outbox.push(head, time.UnixMilli(head.Created))
 	b.sealed, b.saved = true, make(chan struct{})
 	close(b.saved)
 	var o op.Op

@@ -62,15 +62,22 @@ func (t *keys) shard(hash uint64) *shard { return &t.shards[hash>>32%uint64(len(
 
 func (s *shard) wrap(place uint64) uint64 { return place & uint64(len(s.slots)-1) }
 
-// holdAll gives each task its key, a group at a time.
+func (s *shard) at(place uint64) *slot { return &s.slots[s.wrap(place)] }
+
+// groupTasks is how many keys are prefetched together.
+const groupTasks = 64
+
+// holdAll gives each task its key.
 func (t *keys) holdAll(tasks []task) {
-	var space [64]uint64
+	var space [groupTasks]uint64
 	for len(tasks) > 0 {
 		hashes := space[:min(len(tasks), len(space))]
 		for i := range hashes {
 			hashes[i] = t.hash(tasks[i].Key)
 		}
-		t.prefetch(hashes)
+		if len(hashes) > 1 {
+			t.prefetch(hashes)
+		}
 		for i, hash := range hashes {
 			tasks[i].key = t.holdHashed(hash, tasks[i].Key)
 		}
@@ -78,20 +85,26 @@ func (t *keys) holdAll(tasks []task) {
 	}
 }
 
-// prefetch pulls slots into the CPU's cache, and then the keys that those most likely lead to.
+// prefetch pulls slots into the CPU's cache, then the keys that those most likely lead to, and then their views.
 func (t *keys) prefetch(hashes []uint64) {
 	var touched uint64
 	for _, hash := range hashes {
 		s := t.shard(hash)
-		touched += s.slots[s.wrap(hash)].hash
+		touched += s.at(hash).hash
 	}
+	views := make([]*view, 0, groupTasks)
 	for _, hash := range hashes {
-		s := t.shard(hash)
-		for at := hash; s.slots[s.wrap(at)].key != nil; at++ {
-			if found := s.slots[s.wrap(at)]; found.hash == hash {
-				touched += found.key.hash + uint64(found.key.ownSpace[0].turn)
-				break
-			}
+		s, place := t.shard(hash), hash
+		for s.at(place).key != nil && s.at(place).hash != hash {
+			place++
+		}
+		if k := s.at(place).key; k != nil {
+			views, touched = append(views, k.view), touched+uint64(k.ownSpace[0].turn)
+		}
+	}
+	for _, v := range views {
+		if v != nil {
+			touched += uint64(v.Prefetch() + v.bytes)
 		}
 	}
 	t.touched = touched
@@ -117,8 +130,8 @@ func (t *keys) holdHashed(hash uint64, name []byte) *key {
 
 // find returns a key's slot, or the free one where it would be.
 func (s *shard) find(hash uint64, name []byte) *slot {
-	for at := hash; ; at++ {
-		if found := &s.slots[s.wrap(at)]; found.key == nil || found.hash == hash && bytes.Equal(found.key.name, name) {
+	for place := hash; ; place++ {
+		if found := s.at(place); found.key == nil || found.hash == hash && bytes.Equal(found.key.name, name) {
 			return found
 		}
 	}
@@ -129,11 +142,11 @@ func (s *shard) grow() {
 	s.slots = make([]slot, 2*len(old))
 	for _, moved := range old {
 		if moved.key != nil {
-			at := moved.hash
-			for s.slots[s.wrap(at)].key != nil {
-				at++
+			place := moved.hash
+			for s.at(place).key != nil {
+				place++
 			}
-			s.slots[s.wrap(at)] = moved
+			*s.at(place) = moved
 		}
 	}
 }
@@ -149,15 +162,15 @@ func (t *keys) dropIfUnused(k *key) {
 	}
 	s := t.shard(k.hash)
 	gap := k.hash
-	for s.slots[s.wrap(gap)].key != k {
+	for s.at(gap).key != k {
 		gap++
 	}
 	// A search stops at a gap, so each later key that could have been there moves into it.
-	for at := gap + 1; s.slots[s.wrap(at)].key != nil; at++ {
-		if later := s.slots[s.wrap(at)]; s.wrap(at-later.hash) >= at-gap {
-			s.slots[s.wrap(gap)], gap = later, at
+	for place := gap + 1; s.at(place).key != nil; place++ {
+		if later := *s.at(place); s.wrap(place-later.hash) >= place-gap {
+			*s.at(gap), gap = later, place
 		}
 	}
-	s.slots[s.wrap(gap)] = slot{}
+	*s.at(gap) = slot{}
 	s.count--
 }

@@ -168,11 +168,12 @@ func (x *outbox) open(now time.Time) *batch {
 	if b := x.newest(); b != nil && !b.sealed && !b.isFull() {
 		return b
 	}
-	return x.push(wire.Batch{Writer: x.writer, Sequence: x.sequence + 1, Created: now.UnixMilli(), Lasting: x.journalled})
+	return x.push(wire.Batch{Writer: x.writer, Sequence: x.sequence + 1, Created: now.UnixMilli(), Lasting: x.journalled}, now)
 }
 
-func (x *outbox) push(head wire.Batch) *batch {
-	b := &batch{Batch: head, created: time.UnixMilli(head.Created), logged: make(chan struct{}), applied: make(chan struct{})}
+// push is given a time that has a monotonic reading if it can be had, so that a step of the clock ages no batch.
+func (x *outbox) push(head wire.Batch, created time.Time) *batch {
+	b := &batch{Batch: head, created: created, logged: make(chan struct{}), applied: make(chan struct{})}
 	x.batches, x.sequence = append(x.batches, b), b.Sequence
 	return b
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	// viewBytes and fetchBytes are about what a view and a fetch take, beyond their cells and keys.
-	viewBytes  = 96
+	viewBytes  = 160
 	fetchBytes = 1024
 	// keepStale is how long a view is kept to be served stale in an outage, room allowing.
 	keepStale = 30 * time.Second
@@ -35,7 +35,7 @@ type view struct {
 	draft.Sheet
 	from  *fetched
 	bytes int
-	// uses counts the ops that it has served, until it is being renewed.
+	// uses counts the ops that it has served, up to busyUses.
 	uses     uint8
 	renewing bool
 	// bare says that some of the relay's own writes in it were stripped.
