@@ -99,6 +99,10 @@ func info(c *conn, args [][]byte) error {
 
 // configGet gives those of Redis's settings that tools ask for and that have a true answer here.
 func configGet(c *conn, args [][]byte) error {
+	patterns := make([][]byte, len(args)-2)
+	for i := range patterns {
+		patterns[i] = bytes.ToLower(args[2+i])
+	}
 	settings := slices.DeleteFunc([]fact{
 		{"appendfsync", "always"},
 		{"appendonly", "yes"},
@@ -111,9 +115,7 @@ func configGet(c *conn, args [][]byte) error {
 		{"save", ""},
 		{"timeout", 0},
 	}, func(setting fact) bool {
-		return !slices.ContainsFunc(args[2:], func(pattern []byte) bool {
-			return globMatches(bytes.ToLower(pattern), []byte(setting.name))
-		})
+		return !slices.ContainsFunc(patterns, func(pattern []byte) bool { return globMatches(pattern, []byte(setting.name)) })
 	})
 	c.out.pairs(len(settings))
 	for _, setting := range settings {

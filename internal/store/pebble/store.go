@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -34,7 +35,8 @@ type Store struct {
 	options *pebble.Options
 
 	// GrowCache lets the cache grow to its full size.
-	GrowCache func()
+	GrowCache              func()
+	cacheBytes, tableBytes atomic.Int64
 }
 
 func storeOptions() *pebble.Options {
@@ -58,18 +60,30 @@ func (h *home) openStore(id string, cacheBytes int64) (*Store, error) {
 	options.Cache = cache
 	options.EnsureDefaults()
 	s := &Store{fs: h.fs, staging: h.join(storeName + ".new"), options: options}
-	s.GrowCache = sync.OnceFunc(cache.Reserve(int(cacheBytes - smallCacheBytes)))
+	s.cacheBytes.Store(smallCacheBytes)
+	unreserve := cache.Reserve(int(cacheBytes - smallCacheBytes))
+	s.GrowCache = sync.OnceFunc(func() {
+		unreserve()
+		s.cacheBytes.Store(cacheBytes)
+	})
 	var err error
 	if s.db, err = h.take(storeName, id, options); err != nil {
 		return nil, err
 	}
+	s.measure()
 	return s, nil
 }
 
+func (s *Store) measure() { s.tableBytes.Store(s.db.Metrics().Total().TablesSize) }
+
+// filtersFit reports whether the cache has room for the filters of all tables,
+// which are up to a sixth of their size. A cached filter rules out a new key or
+// id for nothing, but one that has to be read costs fifteen times what it saves.
+func (s *Store) filtersFit() bool { return s.tableBytes.Load()/6 <= s.cacheBytes.Load()/2 }
+
 // Load implements ledger.Store. It is quickest with names in order.
 func (s *Store) Load(names [][]byte) ([][]byte, error) {
-	// Most misses are of new keys and ids, which only the filters rule out cheaply.
-	cells, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	cells, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: s.filtersFit()})
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +136,7 @@ func (s *Store) Write(cells cell.Sorted) error {
 		}
 		paths = append(paths, path)
 	}
+	defer s.measure()
 	return explain(s.db.Ingest(context.Background(), paths))
 }
 
