@@ -36,6 +36,7 @@ var underWeather = []edit{
 var forgetful = []edit{
 	constant("count", "requestMemory", "3 * time.Minute"),
 	constant("count", "holdMemory", "config.Day / 480"),
+	constant("wire", "decisionsLife", "3 * time.Minute"),
 	constant("standalone", "pruneInterval", "20 * time.Second"),
 	constant("clustered", "pruneInterval", "20 * time.Second"),
 	constant("clustered", "keepCommits", "2 * time.Minute"),
@@ -52,8 +53,8 @@ func constant(pkg, name, value string) edit {
 
 // breaks has a way to break each promise.
 var breaks = map[promise]edit{
-	// The journal is not synced.
-	kept: {"store/pebble", `ApplyNoSyncWait\(batch, pebble\.Sync\)`, "Apply(batch, pebble.NoSync)"},
+	// A reply does not wait for the journal.
+	kept: {"ledger", `position <= Position\(l\.durable\.Load\(\)\)`, "true"},
 	// A relay's batch is applied again when it is sent again.
 	once: {"receive", `batch\.Sequence <= mark`, "false"},
 	// A relay's new view of a key lacks the writes that it has yet to deliver.

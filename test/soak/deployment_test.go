@@ -117,7 +117,7 @@ func oneNode(name string, mortal bool) func(*run) *deployment {
 // cluster deploys two nodes, each with its own links to Redis and SQL.
 func cluster(r *run) *deployment {
 	d := r.newDeployment("cluster")
-	toKafka := harness.NewProxyOn(r.t, r.host, "")
+	toKafka := d.link("")
 	broker := harness.Kafka(r.t, harness.KafkaOptions{Advertise: toKafka.Addr, Properties: []string{
 		// So that what is trimmed leaves the disk.
 		"log.roll.ms=30000", "log.retention.check.interval.ms=10000", "log.segment.delete.delay.ms=1000",
@@ -155,16 +155,18 @@ func (d *deployment) serve(name string, mortal bool, config string, flags ...str
 	var err error
 	p.server, err = harness.StartReckon(dir, harness.Options{
 		Binary: d.binary, Config: config, Env: []string{weather.Variable + "=" + p.weather},
-		Flags: append(flags, "--max-memory", "128MiB", "--resp", d.host+":0", "--http", d.host+":0"),
+		Flags: append(flags, "--max-memory", "64MiB", "--resp", d.host+":0", "--http", d.host+":0"),
 	})
 	must(d.t, err)
 	d.t.Cleanup(func() { p.server.Kill(); d.keepLog(name, p.server.Process) })
 	// A restart keeps the ports.
 	p.server.Options.Flags = append(p.server.Options.Flags, "--resp", p.server.RESP, "--http", p.server.HTTP)
 
-	resp := newRESPFront(d.linkTo("RESP at "+name, p.server.RESP, p.server.RESP))
+	toRESP, toHTTP := d.link(p.server.RESP), d.link(p.server.HTTP)
+	d.addLinkFaults("the clients of "+name, toRESP, toHTTP)
+	resp := newRESPFront(toRESP.Addr)
 	d.t.Cleanup(func() { resp.Close() })
-	d.add(p, &door{resp, "RESP", p}, &door{newHTTPFront(d.linkTo("HTTP at "+name, p.server.HTTP, p.server.HTTP)), "HTTP", p})
+	d.add(p, &door{resp, "RESP", p}, &door{newHTTPFront(toHTTP.Addr), "HTTP", p})
 	d.addProcessFaults(p)
 	d.gaugeProcess(p)
 	return p
@@ -177,7 +179,9 @@ func (d *deployment) add(p *process, doors ...*door) {
 // addRelays adds an edge, which it returns, and a Dial client.
 func (d *deployment) addRelays(mortal bool, centre ...*process) *process {
 	urls := func(from string) string {
-		return strings.Join(each(centre, func(p *process) string { return d.linkTo(p.name+" from "+from, p.server.HTTP, p.server.URL()) }), ",")
+		links := each(centre, func(p *process) *harness.Proxy { return d.link(p.server.HTTP) })
+		d.addLinkFaults("the centre from "+from, links...)
+		return strings.Join(each(links, func(link *harness.Proxy) string { return "http://" + link.Addr }), ",")
 	}
 	edge := d.serve("the edge", mortal, "", "--upstream", urls("the edge"))
 	d.addClockSteps(edge, maxClockStep)
@@ -193,9 +197,11 @@ func (d *deployment) addRelays(mortal bool, centre ...*process) *process {
 	return edge
 }
 
+func (d *deployment) link(address string) *harness.Proxy { return harness.NewProxyOn(d.t, d.host, address) }
+
 // linkTo puts a link that can break before a server, and returns a URL with the link's address in place of the server's.
 func (d *deployment) linkTo(name, address, url string) string {
-	link := harness.NewProxyOn(d.t, d.host, address)
+	link := d.link(address)
 	d.addLinkFaults(name, link)
 	return strings.Replace(url, address, link.Addr, 1)
 }
@@ -255,15 +261,27 @@ func (d *deployment) check(err error) {
 
 // await repeats a try until it works. If its patience ends, it fails the run, and no one waits any more.
 func (d *deployment) await(try func() error) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(retryPause) {
+	for began := time.Now(); ; time.Sleep(retryPause) {
 		err := try()
 		if err == nil || d.stuck.Load() {
 			return
 		}
-		if time.Now().After(deadline) {
+		if waited := time.Since(began); waited > patience {
 			d.stuck.Store(true)
-			d.fail(noPromise, "for %v, %v", patience, err)
+			d.fail(noPromise, "for %v, %v", waited.Round(time.Second), err)
 			return
 		}
 	}
+}
+
+// restart notes why a server does not start, since that is why others then wait in vain.
+func (d *deployment) restart(name string, start func() error) {
+	d.await(func() error {
+		err := start()
+		if err != nil {
+			text := strings.TrimSpace(err.Error())
+			d.note("%s does not start: %s", name, text[strings.LastIndexByte(text, '\n')+1:])
+		}
+		return err
+	})
 }

@@ -63,7 +63,7 @@ func (d *deployment) round() {
 	inParallel(injections, func(inject func()) { inject() })
 
 	inParallel(d.processes, func(p *process) {
-		if p.server != nil && !p.server.Running() {
+		if p.server != nil && !p.server.Running() && !d.stuck.Load() {
 			d.fail(noPromise, "%s has ended by itself: %v", p.name, p.server.Wait())
 			d.stuck.Store(true)
 		}
@@ -86,20 +86,21 @@ func (d *deployment) title(f fault) string {
 	return fmt.Sprint(d.name, ", ", f)
 }
 
-// draw takes faults on different targets from a shuffled deck, and first those that have yet to take effect.
+// draw takes faults on different targets from a shuffled deck, after up to two that have yet to take effect.
 func (d *deployment) draw(count int) (drawn []fault) {
+	fits := func(f fault) bool {
+		return !slices.ContainsFunc(drawn, func(other fault) bool { return other.target == f.target || d.title(other) == d.title(f) })
+	}
+	missing := d.injected.missing()
+	for _, f := range shuffled(d.dice(len(missing)), d.faults) {
+		if len(drawn) < 2 && slices.Contains(missing, d.title(f)) && fits(f) {
+			drawn = append(drawn, f)
+		}
+	}
 	if len(d.deck) == 0 {
 		d.deck = shuffled(d.rng, d.faults)
 	}
-	if missing := d.injected.missing(); len(missing) > 0 {
-		for _, f := range shuffled(d.dice(len(missing)), d.faults) {
-			if slices.Contains(missing, d.title(f)) && !slices.ContainsFunc(drawn, func(other fault) bool { return other.target == f.target || d.title(other) == d.title(f) }) {
-				drawn = append(drawn, f)
-			}
-		}
-		drawn = drawn[:min(len(drawn), 3)]
-	}
-	for len(drawn) < count && len(d.deck) > 0 && !slices.ContainsFunc(drawn, func(other fault) bool { return other.target == d.deck[0].target }) {
+	for len(drawn) < count && len(d.deck) > 0 && fits(d.deck[0]) {
 		drawn, d.deck = append(drawn, d.deck[0]), d.deck[1:]
 	}
 	return drawn
@@ -115,21 +116,30 @@ func soon(happened func() bool) bool {
 	return true
 }
 
-// addLinkFaults counts a link's fault if someone connects again after it.
-func (d *deployment) addLinkFaults(name string, link *harness.Proxy) {
-	for _, way := range []struct {
-		kind  string
-		begin func()
-	}{{"cut link", link.Cut}, {"lost replies", link.DropReplies}} {
-		d.addFault(way.kind, name, func(_ *rand.Rand, lasts time.Duration) bool {
-			way.begin()
-			accepted := link.Accepted()
-			time.Sleep(lasts)
-			link.Cut()
-			link.Heal()
-			return soon(func() bool { return link.Accepted() > accepted })
-		})
+// addLinkFaults breaks some links together, and heals them one by one, so that a relay
+// ends up at any of its nodes. The fault counts if someone connects again after it.
+func (d *deployment) addLinkFaults(name string, links ...*harness.Proxy) {
+	accepted := func() (total int64) {
+		for _, link := range links {
+			total += link.Accepted()
+		}
+		return total
 	}
+	inject := func(begin func(*harness.Proxy)) func(*rand.Rand, time.Duration) bool {
+		return func(rng *rand.Rand, lasts time.Duration) bool {
+			inParallel(links, begin)
+			before := accepted()
+			time.Sleep(lasts)
+			for _, link := range shuffled(rng, links) {
+				link.Cut()
+				link.Heal()
+				time.Sleep(300 * time.Millisecond)
+			}
+			return soon(func() bool { return accepted() > before })
+		}
+	}
+	d.addFault("cut link", name, inject((*harness.Proxy).Cut))
+	d.addFault("lost replies", name, inject((*harness.Proxy).DropReplies))
 }
 
 type freezable interface {
@@ -161,7 +171,7 @@ func (d *deployment) addKill(name string, p **harness.Process, kill func(), rest
 		kill()
 		d.keepLog(name, *p)
 		time.Sleep(lasts / 2)
-		d.await(restart) // a cluster's node needs all three servers to start
+		d.restart(name, restart) // a cluster's node needs all three servers to start
 		return true
 	})
 }
@@ -198,7 +208,7 @@ func (d *deployment) addServerFaults(broker *harness.Broker, cache *harness.Peer
 		old, err := cache.Snapshot()
 		d.check(err)
 		time.Sleep(lasts)
-		d.await(func() error { return cache.Revive(old) })
+		d.restart("Redis", func() error { return cache.Revive(old) })
 		return true
 	})
 }
@@ -248,7 +258,7 @@ func (d *deployment) addDiskFaults(p *process) {
 			felt := d.under(p, weather.State{DiskFailing: true}, func() { time.Sleep(lasts / 2) })
 			p.kill()
 			d.keepLog(p.name, p.server.Process)
-			d.await(p.server.Restart)
+			d.restart(p.name, p.server.Restart)
 			return felt
 		})
 	}
@@ -290,7 +300,7 @@ func (d *deployment) awaitDespiteFull(p *process, r request) {
 // addFullBuffer cuts a small client off, and fills its memory. All that it took must arrive.
 func (d *deployment) addFullBuffer(centre *process, logger *slog.Logger) {
 	const memory = 1 << 20
-	link := harness.NewProxyOn(d.t, d.host, centre.server.HTTP)
+	link := d.link(centre.server.HTTP)
 	client, err := reckon.Dial("http://"+link.Addr, reckon.DialOptions{MaxMemory: memory, Logger: logger})
 	must(d.t, err)
 	d.t.Cleanup(func() { client.Close() })

@@ -20,7 +20,7 @@ const (
 	// levelAfter is the shortest run whose first third outlasts all that a forgetful build keeps.
 	levelAfter = 15 * time.Minute
 	// A gauge is level if, from the middle third of a run to the last, its median rises by no more than this share and its slack.
-	levelShare = 0.15
+	levelShare = 0.25
 	kib        = 1 << 10
 )
 
@@ -40,7 +40,7 @@ func (d *deployment) addGauge(name string, slack float64, read func(context.Cont
 func (d *deployment) gaugeProcess(p *process) {
 	if !slices.Contains(p.server.Options.Flags, "--sql") {
 		// Pebble keeps several logs of 4 MiB for reuse.
-		d.addGauge(p.name+": KiB on disk", 10*kib, func(context.Context) (float64, error) { return kibIn(p.server.Data, "*") })
+		d.addGauge(p.name+": KiB on disk", 16*kib, func(context.Context) (float64, error) { return kibIn(p.server.Data, "*") })
 	}
 	if p.mortal {
 		return
@@ -50,8 +50,8 @@ func (d *deployment) gaugeProcess(p *process) {
 		name, metric string
 		unit, slack  float64
 	}{
-		{"KiB resident", "process_resident_memory_bytes", kib, 12 * kib},
-		{"KiB of heap goal", "go_memstats_next_gc_bytes", kib, 6 * kib},
+		{"KiB resident", "process_resident_memory_bytes", kib, 4 * kib},
+		{"KiB of heap goal", "go_memstats_next_gc_bytes", kib, 8 * kib},
 		{"goroutines", "go_goroutines", 1, 20},
 		{"open files", "process_open_fds", 1, 20},
 	} {

@@ -183,10 +183,9 @@ func (s *script) compare(r request, a answer) bool {
 
 // clear removes the script's keys.
 func (s *script) clear() {
-	// A transfer's hold may be open however long ago it was made.
 	for number := range s.holds {
-		if cancel := (request{sim.Cancel(s.holdID(number + 1))}); s.model.Clone().Run(sim.GetHold(s.holdID(number + 1)))[0].Refused == "" {
-			s.d.insist(s.doors, cancel)
+		if id := s.holdID(number + 1); s.model.Run(sim.GetHold(id))[0].Refused == "" {
+			s.d.insist(s.doors, request{sim.Cancel(id)}) // refused if it was confirmed
 		}
 	}
 	for _, key := range s.keys() {

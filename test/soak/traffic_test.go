@@ -100,7 +100,6 @@ func pick[T any](rng *rand.Rand, items []T) T { return items[rng.IntN(len(items)
 
 // traffic writes and reads tallies through a door, until ctx ends.
 func (d *deployment) traffic(ctx context.Context, rng *rand.Rand, through *door, tallies []*tally) {
-	writable := slices.DeleteFunc(slices.Clone(tallies), func(t *tally) bool { return !slices.Contains(t.doors, through) })
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	// Each class has places of its own, so that strong calls which wait out a fault leave room for the others.
@@ -109,16 +108,20 @@ func (d *deployment) traffic(ctx context.Context, rng *rand.Rand, through *door,
 		places[c] = make(chan struct{}, maxInFlight/len(classes))
 	}
 	for ; ctx.Err() == nil; time.Sleep(pace) {
-		t := pick(rng, tallies)
+		// Half of the calls, at all doors, meet on one tally for a second.
+		t := pick(rng, []*tally{pick(rng, tallies), tallies[d.dice(time.Since(d.began)/time.Second).IntN(len(tallies))]})
 		read := pick(rng, t.reads)
 		call := func() { d.read(through, t, read) }
 		switch draw := rng.IntN(10); {
 		case draw < 2:
 			call = func() { d.readAll(through, t.class, tallies) }
-		case draw < 7:
-			t = pick(rng, writable)
+		case draw < 7 && slices.Contains(t.doors, through):
 			others := shuffled(rng, t.doors)
-			call = func() { d.write(through, others, t) }
+			call = func() {
+				if d.write(through, others, t); draw < 5 {
+					d.read(through, t, read)
+				}
+			}
 		}
 		select {
 		case places[t.class] <- struct{}{}:
