@@ -197,7 +197,9 @@ func (d *deployment) addRelays(mortal bool, centre ...*process) *process {
 	return edge
 }
 
-func (d *deployment) link(address string) *harness.Proxy { return harness.NewProxyOn(d.t, d.host, address) }
+func (d *deployment) link(address string) *harness.Proxy {
+	return harness.NewProxyOn(d.t, d.host, address)
+}
 
 // linkTo puts a link that can break before a server, and returns a URL with the link's address in place of the server's.
 func (d *deployment) linkTo(name, address, url string) string {

@@ -111,15 +111,16 @@ func (d *deployment) traffic(ctx context.Context, rng *rand.Rand, through *door,
 		// Half of the calls, at all doors, meet on one tally for a second.
 		t := pick(rng, []*tally{pick(rng, tallies), tallies[d.dice(time.Since(d.began)/time.Second).IntN(len(tallies))]})
 		read := pick(rng, t.reads)
-		call := func() { d.read(through, t, read) }
+		call := func() { _, _ = d.read(through, t, read) }
 		switch draw := rng.IntN(10); {
 		case draw < 2:
 			call = func() { d.readAll(through, t.class, tallies) }
 		case draw < 7 && slices.Contains(t.doors, through):
 			others := shuffled(rng, t.doors)
+			readBack := call
 			call = func() {
 				if d.write(through, others, t); draw < 5 {
-					d.read(through, t, read)
+					readBack()
 				}
 			}
 		}
