@@ -134,7 +134,8 @@ func checkRecovery(requests []request, out outage, interrupt bool) (again []outa
 	var mu sync.Mutex
 	var during []outage
 	if interrupt {
-		options.CellBytes /= 2 // so that the replay itself may have to checkpoint
+		// So that the replay itself may have to checkpoint. The table always keeps two pages and its index: 160 KiB.
+		options.CellBytes = 176 << 10
 		atEachWrite(out.disk, func() int { return 0 }, func(second outage) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -86,7 +86,8 @@ func TestSmallPagesTakeLittleMemory(t *testing.T) {
 }
 
 func TestColdCellsLeaveMemory(t *testing.T) {
-	const budget, count = 256 << 10, 40_000
+	// The budget must hold the two pages that are never evicted, and the index of as many cells as they can take.
+	const budget, count = 768 << 10, 100_000
 	for name, c := range map[string]struct {
 		write func(i int) op.Op
 		read  op.Op
