@@ -94,6 +94,7 @@ func mysqlSend(ctx context.Context, conn *sql.Conn, statements []statement) erro
 	var args []any
 	var readers []func(row) error
 	for _, s := range statements {
+		s = withNumbersInline(s)
 		texts, args = append(texts, s.text), append(args, s.args...)
 		if s.each != nil {
 			readers = append(readers, s.each)
@@ -121,6 +122,20 @@ func mysqlSend(ctx context.Context, conn *sql.Conn, statements []statement) erro
 		}
 	}
 	return rows.Err()
+}
+
+// withNumbersInline writes out the integers that a statement's arguments start with. A
+// commit then has no arguments, which spares the driver a slow search of all its rows.
+func withNumbersInline(s statement) statement {
+	for ; len(s.args) > 0; s.args = s.args[1:] {
+		switch number := s.args[0].(type) {
+		case int64, int32, Space:
+			s.text = strings.Replace(s.text, "?", fmt.Sprint(number), 1)
+		default:
+			return s
+		}
+	}
+	return s
 }
 
 func mysqlConnector(u *url.URL, logger *slog.Logger) (driver.Connector, error) {
