@@ -37,16 +37,9 @@ type Engine interface {
 	Upstream() relay.Upstream
 }
 
-// A Node is what the calls need of a *node.Node.
-type Node interface {
-	Do(ctx context.Context, ops []op.Op)
-	Engine() node.Engine
-	Config() *config.Config
-}
-
 // A Centre is safe for concurrent use.
 type Centre struct {
-	node   Node
+	node   *node.Node
 	engine Engine
 	// greetings has the last greeted for each token, by its name.
 	greetings sync.Map
@@ -60,11 +53,9 @@ type greeted struct {
 }
 
 // Of returns the centre that a node is, or nil if it is not one.
-func Of(n any) *Centre {
-	if n, ok := n.(Node); ok {
-		if engine, ok := n.Engine().(Engine); ok {
-			return &Centre{node: n, engine: engine}
-		}
+func Of(n *node.Node) *Centre {
+	if engine, ok := n.Engine().(Engine); ok {
+		return &Centre{node: n, engine: engine}
 	}
 	return nil
 }

@@ -110,7 +110,7 @@ func (e *Engine) meet(ctx context.Context) error {
 
 func (e *Engine) adopt(ctx context.Context, next *known) error {
 	if next.Edge {
-		return errors.New("it is an edge, and relays must be given its centre's URL")
+		return errors.New("it is an edge; Dial and --upstream need the URL of its centre")
 	}
 	if e.options.OnGreeting != nil {
 		text, err := json.Marshal(next.Greeting)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/reckon/reckon"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/test/harness"
 )
@@ -139,7 +140,7 @@ func TestAnEdgeCountsWithoutItsCentreAndCatchesUpOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	edge.want("INCR video:1", "null")
-	edge.want("SADD orders:buyers ann", "PENDING…")
+	edge.want("SADD orders:buyers ann", "PENDING the write is kept at this edge…")
 	if backlog := edge.backlog(); backlog.Unsent != 6 {
 		t.Errorf("the backlog is %+v", backlog)
 	}
@@ -173,6 +174,13 @@ func TestRegionsMergeTheirVisitors(t *testing.T) {
 	west.want("PFCOUNT all video:sketch", "3")
 	east.want("INCR video:2", "1")
 	east.want("DBSIZE", "4")
+}
+
+func TestDialSaysThatItNeedsTheCentreOfAnEdge(t *testing.T) {
+	_, link := startCentre(t)
+	if _, err := reckon.Dial(startEdge(t, link).URL(), reckon.DialOptions{}); err == nil || !strings.Contains(err.Error(), "it is an edge") {
+		t.Errorf("dialling an edge gave %v", err)
+	}
 }
 
 func TestAnEdgeRefusesTheWrongCentreAndTheWrongDirectory(t *testing.T) {
