@@ -257,7 +257,7 @@ func (t *tiers) readCache(ctx context.Context, partition int, query cell.Query) 
 }
 
 func (t *tiers) readDatabase(ctx context.Context, partition int, query cell.Query) (sql.Head, cell.Answer, error) {
-	head, answer, err := t.db.Read(ctx, sql.Space(partition), query)
+	head, answer, err := t.db.ReadShared(ctx, sql.Space(partition), query)
 	switch {
 	case err != nil:
 		return head, answer, fmt.Errorf("the database: %w", err)

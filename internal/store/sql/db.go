@@ -46,6 +46,8 @@ type DB struct {
 	counter func(cell.Cell) (int64, bool)
 	// Each kind of work has its own pool, so that none can starve another.
 	reads, checkpoints, strong, control *sql.DB
+
+	sharing sharing
 }
 
 // Open connects, and creates or migrates the tables. Several nodes may do so at once.
