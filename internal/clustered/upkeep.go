@@ -33,7 +33,7 @@ func (e *engine) startUpkeep() {
 	e.upkeep.Every(time.Minute, "trim the record of commits", func(ctx context.Context) (time.Duration, error) {
 		return time.Minute, e.db.TrimCommits(ctx, keepCommits)
 	})
-	e.upkeep.Every(pruneInterval, "prune strong keys", func(ctx context.Context) (time.Duration, error) {
+	e.upkeep.Every(pruneInterval/10, "prune strong keys", func(ctx context.Context) (time.Duration, error) {
 		return pruneInterval, (&op.Job{Code: op.Prune}).Finish(e.onStrong(ctx))
 	})
 	e.upkeep.Every(time.Minute, "claim Redis", func(ctx context.Context) (time.Duration, error) {

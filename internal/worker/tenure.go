@@ -104,7 +104,7 @@ func (t *tenure) serve(ctx context.Context) error {
 	crew.On(t.wantPublish, 0, "publish to Redis", t.publish)
 	crew.On(t.wantCheckpoint, checkpointInterval, "checkpoint to SQL", t.checkpoint)
 	crew.On(t.wantTick, time.Second, "tick the log", t.tick)
-	crew.Every(pruneInterval, "prune", t.prune)
+	crew.Every(pruneInterval/10, "prune", t.prune) // soon, or a partition that often moves would never be pruned
 	crew.Every(trimInterval, "trim the log", t.trim)
 	// The log may take a moment to turn out broken again.
 	crew.Go(func(ctx context.Context) {
