@@ -145,9 +145,7 @@ func (s *Step) count(k *key, o *op.Op) *op.Error {
 	case op.Hash:
 		return s.list(k, o)
 	case op.Sketch:
-		s.gathered.Add(s.sketchOf(k))
-		o.Value, o.Estimated = s.gathered.Count()
-		s.endGathering()
+		o.Value, o.Estimated = s.countSketchOf(k)
 	case op.MemberSet:
 		if o.Flags.Has(op.WithMember) {
 			_, o.HasMember = s.entry(k, o.Field)

@@ -25,6 +25,7 @@ const (
 	memoTop      memoSort = iota // limit, board
 	memoUnion                    // subject, first date, last date
 	memoEstimate                 // the same
+	memoSketch                   // the name of its cell
 )
 
 func (s *Step) memos() Memos {

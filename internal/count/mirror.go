@@ -7,6 +7,7 @@ import (
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/config"
 	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/sketch"
 )
 
 // The outbox lists the keys whose totals a mirror has yet to take. A key enters
@@ -188,9 +189,7 @@ func (s *Step) total(source *config.Source, k *key) (total op.Total, sketchBytes
 		total.Imported, _ = balance([4]int64{from.baseline, from.loadedTo}, [3]int64{from.loadedFrom})
 	}
 	if len(members) > 0 {
-		s.gathered.Add(members)
-		total.Value, _ = s.gathered.Count()
-		s.endGathering()
+		total.Value, _ = sketch.Sketch(members).Count()
 	}
 	if s.isLoadedUnion(union) {
 		total.Imported = total.Value // what was imported cannot be told from the rest

@@ -3,6 +3,7 @@ package count
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/sketch"
@@ -17,6 +18,27 @@ func (s *Step) sketchOf(k *key) sketch.Sketch {
 	return s.cells.Get(s.childName(k.incarnation, childSketch, nil))
 }
 
+func (s *Step) countSketchOf(k *key) (members int64, estimated bool) {
+	if k.incarnation == 0 {
+		return 0, false
+	}
+	return s.countSketch(s.childName(k.incarnation, childSketch, nil))
+}
+
+// countSketch counts the sketch in a cell. A large one seldom changes, and so is worth a memo.
+func (s *Step) countSketch(name []byte) (members int64, estimated bool) {
+	if small := sketch.Sketch(s.cells.Get(name)); len(small) < memoFromBytes {
+		return small.Count()
+	}
+	s.value = append(append(s.value[:0], byte(memoSketch)), name...)
+	if estimate, ok := s.memos().Recall(s.value); ok {
+		return numberIn(estimate), true
+	}
+	members, estimated = sketch.Sketch(s.cells.Get(name)).Count() // read again, as the memo's source
+	s.memos().Remember(binary.AppendVarint(nil, members), forever)
+	return members, estimated
+}
+
 func (s *Step) runSketch(k *key, o *op.Op) *op.Error {
 	err := k.expect(op.Sketch)
 	switch {
@@ -26,6 +48,9 @@ func (s *Step) runSketch(k *key, o *op.Op) *op.Error {
 		return s.insertIntoSketch(k, o)
 	case o.Code == op.Registers:
 		o.Listing = &op.Listing{Bytes: bytes.Clone(s.sketchOf(k))}
+		return nil
+	case o.Code == op.Union && err == nil && s.gatherErr == nil && s.gathered.Empty() && len(o.Visitor) == 0:
+		o.Value, o.Estimated = s.countSketchOf(k)
 		return nil
 	}
 	if s.gatherErr = cmp.Or(s.gatherErr, err); s.gatherErr == nil {

@@ -23,7 +23,9 @@ func (s *Step) visitors(k *key, o *op.Op) *op.Error {
 		for date := from; date <= to; date++ {
 			o.Value += firstVisits(s.cells.Get(s.datedName(subject, childGaps, uint32(date))), date-from)
 		}
-	case to < s.today(): // or all time, which is one sketch
+	case from == to:
+		o.Value, o.Estimated = s.countSketch(s.datedName(subject, childDaySketch, uint32(from)))
+	case to < s.today():
 		o.Value, o.Estimated = s.countPastDays(subject, from, to)
 	default:
 		s.gatherPastDays(subject, from, s.today()-1)

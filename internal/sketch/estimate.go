@@ -1,22 +1,58 @@
 package sketch
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Count returns the number of distinct members, and whether that is an estimate.
 func (u *Union) Count() (count int64, estimated bool) {
 	if !u.outgrown {
 		return int64(len(u.members)), false
 	}
+	return u.words.histogram().count(u.neverExact), true
+}
+
+// Count is that of a Union of s alone, in far less time if s is small.
+func (s Sketch) Count() (count int64, estimated bool) {
+	switch {
+	case len(s) == 0:
+		return 0, false
+	case s[0] == exact:
+		for range s.members() {
+			count++
+		}
+		return count, false
+	case s[0] == dense:
+		var all words
+		raiseAll(&all, (*[denseBytes]byte)(s[1:]))
+		return all.histogram().count(false), true
+	}
+	var rankOf [registers]uint8
+	ranks := histogram{0: registers}
+	for body := s[1:]; len(body) > 0 && body[0] != 0; body = body[2:] {
+		slot := binary.LittleEndian.Uint16(body)
+		rank := &rankOf[slot>>2]
+		ranks[*rank]--
+		*rank += uint8(slot & 3)
+		ranks[*rank]++
+	}
+	return ranks.count(s[0] == neverExact), true
+}
+
+// A histogram says how many registers have each rank.
+type histogram [1 << rankBits]int
+
+func (all *words) histogram() (ranks histogram) {
 	// Counting registers in pairs halves the increments, which are what takes the time.
 	const pairBits = 2 * rankBits
 	var pairs [1 << pairBits]uint16
-	for _, word := range u.words {
+	for _, word := range all {
 		pairs[word%(1<<pairBits)]++
 		pairs[word>>pairBits%(1<<pairBits)]++
 		pairs[word>>(2*pairBits)%(1<<pairBits)]++
 		pairs[word>>(3*pairBits)%(1<<pairBits)]++
 	}
-	var ranks [1 << rankBits]int
 	for pair, left := 0, registers/2; left > 0; pair++ {
 		if n := int(pairs[pair]); n > 0 {
 			ranks[pair&rankMask] += n
@@ -24,17 +60,20 @@ func (u *Union) Count() (count int64, estimated bool) {
 			left -= n
 		}
 	}
-	if u.neverExact {
-		return estimate(&ranks), true
+	return ranks
+}
+
+func (h histogram) count(neverExact bool) int64 {
+	if neverExact {
+		return estimate(&h)
 	}
 	// The first estimate must not be below the last exact count.
-	return max(estimate(&ranks), ExactLimit), true
+	return max(estimate(&h), ExactLimit)
 }
 
 // estimate is the improved raw estimator of Otmar Ertl, "New cardinality
-// estimation algorithms for HyperLogLog sketches" (2017), given how many
-// registers have each rank.
-func estimate(ranks *[1 << rankBits]int) int64 {
+// estimation algorithms for HyperLogLog sketches" (2017).
+func estimate(ranks *histogram) int64 {
 	const m = registers
 	z := m * tau(1-float64(ranks[maxRank])/m)
 	for rank := maxRank - 1; rank >= 1; rank-- {

@@ -143,6 +143,9 @@ func TestCountAndSizeAsASketchGrows(t *testing.T) {
 			continue
 		}
 		count, estimated := unite(s).Count()
+		if alone, aloneEstimated := s.Count(); alone != count || aloneEstimated != estimated {
+			t.Fatalf("%d members count as %d by themselves, and as %d in a union", n, alone, count)
+		}
 		allowed := 0.0
 		if estimated {
 			allowed = 4 * standardError * float64(n)
@@ -164,6 +167,17 @@ func TestCountOfFullRegistersIsPositive(t *testing.T) {
 	}
 	if count, _ := unite(of(hashes)).Count(); count < 1<<60 {
 		t.Errorf("the count is %d", count)
+	}
+}
+
+func BenchmarkCount(b *testing.B) {
+	for _, size := range []int{300, 20_000} {
+		s := of(randomHashes(rand.New(rand.NewPCG(5, 0)), size))
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				s.Count()
+			}
+		})
 	}
 }
 

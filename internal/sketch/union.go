@@ -18,6 +18,9 @@ type Union struct {
 // Reset empties the union and keeps its memory.
 func (u *Union) Reset() { u.members, u.outgrown, u.neverExact = u.members[:0], false, false }
 
+// Empty reports whether no member has been added.
+func (u *Union) Empty() bool { return !u.outgrown && len(u.members) == 0 }
+
 // Add adds all the members of a sketch.
 func (u *Union) Add(s Sketch) {
 	switch {
