@@ -43,7 +43,9 @@ type Buffer struct {
 	all    []*lease // with ended ones, until the next flush
 	unsent []op.Op  // sums taken from leases; some stay if the sink fails
 	keys   []byte   // unsent's keys
-	adding [2]op.Op // Add's ops, which share their key's bytes from call to call
+	// adding and addingKey spare Add its allocations.
+	adding    [2]op.Op
+	addingKey []byte
 	// refusing ends all leases at the next flush, and grants none.
 	refusing atomic.Bool
 	flushing sync.Mutex
@@ -65,14 +67,15 @@ func (b *Buffer) TryAdd(key string, delta int64) bool {
 func (b *Buffer) Add(ctx context.Context, key string, delta int64) *op.Error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	text, ops := append(b.adding[0].Key[:0], key...), b.adding[:1]
-	ops[0] = op.Op{Code: op.Add, Kind: op.Counter, Key: text, Amount: delta}
+	b.addingKey = append(b.addingKey[:0], key...)
+	ops := b.adding[:1]
+	ops[0] = op.Op{Code: op.Add, Kind: op.Counter, Key: b.addingKey, Amount: delta}
 	if err := b.settle(ctx, ops); err != nil {
 		return err
 	}
 	mayLease := len(b.all) < b.maxLeases
 	if mayLease {
-		ops = append(ops, op.Op{Code: op.Mergeable, Flags: op.Joined, Key: text})
+		ops = append(ops, op.Op{Code: op.Mergeable, Flags: op.Joined, Key: b.addingKey})
 	}
 	b.sink(ctx, ops)
 	if ops[0].Err != nil {
