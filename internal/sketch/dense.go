@@ -14,8 +14,8 @@ const (
 // words is all the registers.
 type words [registers / wordRegisters]uint64
 
-// raiseByWord takes the larger of each pair of registers, eight at a time.
-func raiseByWord(all *words, body *[denseBytes]byte) {
+// raiseAll takes the larger of each pair of registers, eight at a time.
+func raiseAll(all *words, body *[denseBytes]byte) {
 	// Taking four words a turn spares most bounds checks. Three are read from two
 	// bytes early, or the last would run past the end.
 	for i := range len(all) / 4 {

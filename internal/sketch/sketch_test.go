@@ -109,18 +109,20 @@ func TestUnionEqualsAddingEveryMember(t *testing.T) {
 	}
 }
 
-func TestBothWaysOfRaisingRegistersAgree(t *testing.T) {
+func TestRaisingByWordsAgreesWithRaisingEachRegister(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 0))
-	var byWord, byMachine words
+	var byWord words
+	var byRegister Union
+	byRegister.outgrow()
 	for _, ranks := range []int{2, 16, 32, 40, maxRank + 1, maxRank + 1} {
 		var u Union
 		u.outgrow()
 		for register := range registers {
-			u.raise(register, random.IntN(ranks))
+			rank := random.IntN(ranks)
+			u.raise(register, rank)
+			byRegister.raise(register, rank)
 		}
-		body := (*[denseBytes]byte)(u.Sketch()[1:])
-		raiseByWord(&byWord, body)
-		if raiseAll(&byMachine, body); byWord != byMachine {
+		if raiseAll(&byWord, (*[denseBytes]byte)(u.Sketch()[1:])); byWord != *byRegister.words {
 			t.Fatalf("they differ with ranks below %d", ranks)
 		}
 	}
