@@ -8,6 +8,7 @@ import (
 
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/relay"
+	"github.com/reckon/reckon/internal/wire"
 )
 
 func TestABusyKeyNeverWaitsAndStillShowsOthersWrites(t *testing.T) {
@@ -68,10 +69,17 @@ func TestAddsJoinAFullBatchThatHasNotBeenSent(t *testing.T) {
 		for i := range keys {
 			w.holds(get(key(i)), 2+rounds<<20)
 		}
-		for _, record := range w.sent {
-			if len(record) > 700<<10 {
-				t.Errorf("a batch grew to %d bytes", len(record))
+		// Someone may have been told that the first adds were durable when their batch was.
+		full, _ := wire.DecodeBatch(w.partitions[0].log[1])
+		var total int64
+		for entries := full.Entries; len(entries) > 0; {
+			var o op.Op
+			if _, entries, _ = wire.NextEntry(entries, &o); string(o.Key) == key(0) {
+				total += o.Amount
 			}
+		}
+		if total < 2 || len(full.Entries) > 700<<10 {
+			t.Errorf("the full batch adds %d to the first key, and grew to %d bytes", total, len(full.Entries))
 		}
 	})
 }
