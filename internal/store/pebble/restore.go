@@ -16,13 +16,14 @@ import (
 	"github.com/reckon/reckon/internal/backup"
 	"github.com/reckon/reckon/internal/cell"
 	"github.com/reckon/reckon/internal/count"
+	"github.com/reckon/reckon/internal/ledger"
 )
 
 // restoreChunkBytes is how much of a backup is stored at a time.
 const restoreChunkBytes = 16 << 20
 
 // Restore makes a data directory from a backup, where there is none or an empty one.
-// Whenever it fails or is killed, no node can start on what it has left.
+// A failure leaves it empty, and after a kill no node can start on a part of the backup.
 func Restore(files vfs.FS, path string, from io.Reader, logger *slog.Logger) (err error) {
 	if err := checkVacant(files, path); err != nil {
 		return err
@@ -79,8 +80,7 @@ func fill(files vfs.FS, path string, from io.Reader, logger *slog.Logger) error 
 	}
 	f := filler{dir: dir}
 	if err = backup.Read(from, f.add); err == nil {
-		mark := count.RestoredAt(time.Now())
-		err = errors.Join(f.add(backup.Store, mark.Name, mark.Value), f.flush())
+		err = f.finish()
 	}
 	return errors.Join(err, dir.Close())
 }
@@ -91,9 +91,37 @@ type filler struct {
 	part backup.Part
 	run  cell.List
 	last []byte
+	// position is stored last, for the reason that Store.Commit gives.
+	position []byte
+}
+
+// finish leaves the directory as a checkpoint would, so that a start notices whatever it loses.
+func (f *filler) finish() error {
+	mark := count.RestoredAt(time.Now())
+	if err := errors.Join(f.add(backup.Store, mark.Name, mark.Value), f.flush()); err != nil {
+		return err
+	}
+	_, last, err := extentOf(f.dir.Journal.db)
+	if err != nil {
+		return err
+	}
+	if last == 0 {
+		// A cluster's backup has no journal. One that began at record 1 would claim to hold all that the store does.
+		const first = 2
+		return errors.Join(f.dir.Journal.Append(first, ledger.EmptyRecord()), f.dir.Store.Commit(first))
+	}
+	f.dir.label.note(uint64(last))
+	if f.position == nil {
+		return nil
+	}
+	return f.dir.Store.Write(cell.Sort(cell.List(nil).Append([]byte(positionKey), f.position)))
 }
 
 func (f *filler) add(part backup.Part, name, value []byte) error {
+	if part == backup.Store && string(name) == positionKey {
+		f.position = bytes.Clone(value)
+		return nil
+	}
 	if part != f.part || len(f.run) > restoreChunkBytes || bytes.Compare(name, f.last) <= 0 {
 		if err := f.flush(); err != nil {
 			return err
