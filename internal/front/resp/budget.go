@@ -22,3 +22,6 @@ type budget struct {
 func budgetBytes(cellBytes int64) int64 { return min(max(cellBytes/8, 128<<20), 1<<30) }
 
 func (b *budget) spent() bool { return b.usedBytes.Load() >= b.limitBytes }
+
+// ample reports whether there is room for buffers that only save time. They get half, so that they crowd out no request.
+func (b *budget) ample() bool { return b.usedBytes.Load() < b.limitBytes/2 }

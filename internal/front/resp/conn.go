@@ -106,8 +106,8 @@ func (c *conn) consume() {
 			c.dispatch(args, size)
 		}
 	}
-	size, filled, crowded := cap(c.in), len(c.in) == cap(c.in), c.server.requests.spent()
-	if crowded && len(rest) == size && size >= smallRequestBytes {
+	size, filled := cap(c.in), len(c.in) == cap(c.in)
+	if len(rest) == size && size >= smallRequestBytes && c.server.requests.spent() {
 		c.refuse(errCrowded)
 		c.done = true
 	}
@@ -116,7 +116,7 @@ func (c *conn) consume() {
 
 	switch {
 	case c.done:
-	case filled && !crowded && c.authenticated() && size < pipelineReadBytes:
+	case filled && c.server.requests.ample() && c.authenticated() && size < pipelineReadBytes:
 		c.in = append(make([]byte, 0, min(size*pipelineGrowth, pipelineReadBytes)), rest...)
 	case len(rest) == size:
 		c.in = append(make([]byte, 0, 2*size), rest...)
@@ -143,7 +143,7 @@ func (c *conn) send() {
 // tidy comes before each wait for the client.
 func (c *conn) tidy() {
 	switch held := cap(c.in); {
-	case len(c.in) < restingReadBytes && (held > busyBytes || held > smallRequestBytes && c.server.requests.spent()):
+	case len(c.in) < restingReadBytes && (held > busyBytes || held > smallRequestBytes && !c.server.requests.ample()):
 		c.release()
 	case !c.alarmSet && (held > restingReadBytes || !c.authenticated()):
 		c.alarmSet = true

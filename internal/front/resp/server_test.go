@@ -202,6 +202,20 @@ func TestUnfinishedRequestsShareOneBudget(t *testing.T) {
 	eventually(t, "the budget is given back", func() bool { return s.requests.usedBytes.Load() == 0 })
 }
 
+func TestIdlePipelinesCrowdOutNoRequest(t *testing.T) {
+	s := NewServer(openNode(t), Options{})
+	s.requests.limitBytes = 4 * pipelineReadBytes
+	address := serve(t, s)
+	for range 8 {
+		c := dial(t, address)
+		c.write(strings.Repeat("PING\r\n", 20_000))
+		c.expect(slices.Repeat([]string{"+PONG"}, 20_000)...)
+	}
+	c, message := dial(t, address), strings.Repeat("x", 4*smallRequestBytes)
+	c.write(wire("ECHO", message))
+	c.expect(`"` + message + `"`)
+}
+
 func TestOnlyGuestsTimeOut(t *testing.T) {
 	s := NewServer(openNode(t), Options{Gate: gateWith(t, "s3cret")})
 	s.patience.trim, s.patience.auth = time.Millisecond, 300*time.Millisecond
