@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/reckon/reckon"
+	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/op"
+	"github.com/reckon/reckon/internal/standalone"
 	"github.com/reckon/reckon/test/sim"
 )
 
@@ -23,4 +25,13 @@ func TestASingleNodeShowsWhatItHasSetAside(t *testing.T) {
 	sim.Eventually(t, "the node has checkpointed", func() bool { return s.node.Status().Checkpoints > 0 })
 	s.restart(serverRules)
 	sim.Eventually(t, "the write is shown again", func() bool { return s.node.Status().SetAside.Writes == 1 })
+
+	check(s.node.Close())
+	for i, want := range []int{1, 1, 0} {
+		listed := 0
+		check(standalone.SetAside(t.Context(), standalone.Options{Dir: s.dir}, i == 1, func(node.SetAside) error { listed++; return nil }))
+		if listed != want {
+			t.Errorf("listing %d, of which the second clears, gave %d writes", i+1, listed)
+		}
+	}
 }

@@ -31,9 +31,15 @@ func (c *clusterFlags) wanted() bool { return c.Kafka+c.Redis+c.SQL != "" }
 
 // check refuses half a cluster, which would otherwise count apart from the rest.
 func (c *clusterFlags) check(flags *pflag.FlagSet) error {
-	switch {
-	case !c.wanted() && (c.Role != clustered.RoleAll || c.Partitions != clustered.DefaultPartitions):
+	if !c.wanted() && (c.Role != clustered.RoleAll || c.Partitions != clustered.DefaultPartitions) {
 		return exitf(exitUsage, "--role and --partitions are for a cluster, which needs --kafka, --redis and --sql")
+	}
+	return c.checkPlace(flags)
+}
+
+// checkPlace wants the counts either on this disk or on all three servers.
+func (c *clusterFlags) checkPlace(flags *pflag.FlagSet) error {
+	switch {
 	case !c.wanted():
 		return nil
 	case flags.Changed("data"):

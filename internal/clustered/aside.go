@@ -6,11 +6,9 @@ import (
 	"fmt"
 
 	"github.com/reckon/reckon/internal/cell"
-	"github.com/reckon/reckon/internal/count"
 	"github.com/reckon/reckon/internal/node"
 	"github.com/reckon/reckon/internal/receive"
 	"github.com/reckon/reckon/internal/store/sql"
-	"github.com/reckon/reckon/internal/wire"
 )
 
 var errNoCluster = errors.New("the database belongs to no cluster")
@@ -39,19 +37,13 @@ func (e *engine) eachSetAside(ctx context.Context, partition int, forget bool, e
 		if err != nil {
 			return fmt.Errorf("the database: %w", err)
 		}
-		var ids [][]byte
-		for _, note := range found.Pages[0].Cells {
-			w, writes := receive.ReadSetAside(partition, count.NoteIn(note.Value))
-			for _, w.Write = range writes {
-				if err := each(w); err != nil {
-					return err
-				}
-			}
-			ids = append(ids, note.Name[len(count.NoteName(nil)):])
+		clearing, err := receive.ListSetAside(partition, found.Pages[0].Cells, each)
+		if err != nil {
+			return err
 		}
 		// Only the worker may change a partition's cells, and a replay must do the same.
-		if forget && ids != nil {
-			if _, err := e.log.Append(ctx, partition, wire.Clearing(ids).Encode()); err != nil {
+		if forget && len(clearing.Entries) > 0 {
+			if _, err := e.log.Append(ctx, partition, clearing.Encode()); err != nil {
 				return err
 			}
 		}

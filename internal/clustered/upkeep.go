@@ -15,7 +15,6 @@ const (
 	missedAfter = 5 * time.Second
 	// sweepInterval also bounds how long a hold stays in the tables past its expiry. No request sees it there.
 	sweepInterval = time.Second
-	pruneInterval = 30 * time.Minute
 	// keepCommits is far longer than a node asks whether its commit has happened.
 	keepCommits = 10 * time.Minute
 )
@@ -33,8 +32,8 @@ func (e *engine) startUpkeep() {
 	e.upkeep.Every(time.Minute, "trim the record of commits", func(ctx context.Context) (time.Duration, error) {
 		return time.Minute, e.db.TrimCommits(ctx, keepCommits)
 	})
-	e.upkeep.Every(pruneInterval/10, "prune strong keys", func(ctx context.Context) (time.Duration, error) {
-		return pruneInterval, (&op.Job{Code: op.Prune}).Finish(e.onStrong(ctx))
+	e.upkeep.Every(op.FirstPrune, "prune strong keys", func(ctx context.Context) (time.Duration, error) {
+		return op.PruneInterval, (&op.Job{Code: op.Prune}).Finish(e.onStrong(ctx))
 	})
 	e.upkeep.Every(time.Minute, "claim Redis", func(ctx context.Context) (time.Duration, error) {
 		ctx, cancel := context.WithTimeout(ctx, connectTimeout)

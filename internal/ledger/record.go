@@ -26,6 +26,9 @@ type Change struct {
 
 func recordTime(record []byte) int64 { return int64(binary.LittleEndian.Uint64(record)) }
 
+// EmptyRecord returns a journal record that changes nothing.
+func EmptyRecord() []byte { return make([]byte, timeBytes) }
+
 // RecordChanges yields the changes in a journal record.
 func RecordChanges(record []byte) iter.Seq[Change] { return changesIn(record[timeBytes:]) }
 

@@ -1,6 +1,17 @@
 package op
 
-import "github.com/reckon/reckon/internal/config"
+import (
+	"time"
+
+	"github.com/reckon/reckon/internal/config"
+)
+
+const (
+	// PruneInterval is the pause between walks over all request ids.
+	PruneInterval = 30 * time.Minute
+	// FirstPrune comes sooner, or a process that is often restarted would never get to one.
+	FirstPrune = PruneInterval / 10
+)
 
 // Unhurried is the rule of a node's own ops: no one waits for them to be on disk.
 var Unhurried = &config.Rule{Class: config.Buffered}

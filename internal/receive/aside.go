@@ -20,17 +20,32 @@ func SetAsideSpan() cell.Span {
 	return cell.Span{From: prefix, To: cell.PrefixEnd(prefix), Limit: SetAsidePage}
 }
 
+// ListSetAside calls each for the writes in some notes, and returns the tick that clears them.
+func ListSetAside(partition int, notes []cell.Cell, each func(node.SetAside) error) (*wire.Batch, error) {
+	ids := make([][]byte, len(notes))
+	for i, note := range notes {
+		w, writes := readSetAside(partition, count.NoteIn(note.Value))
+		for _, w.Write = range writes {
+			if err := each(w); err != nil {
+				return nil, err
+			}
+		}
+		ids[i] = note.Name[len(count.NoteName(nil)):]
+	}
+	return wire.Clearing(ids), nil
+}
+
 // SummariseSetAside puts a note in one line.
 func SummariseSetAside(partition int, note []byte) node.SetAside {
-	w, writes := ReadSetAside(partition, note)
+	w, writes := readSetAside(partition, note)
 	if w.Write = writes[0]; len(writes) > 1 {
 		w.Write += fmt.Sprintf(", and %d more", len(writes)-1)
 	}
 	return w
 }
 
-// ReadSetAside returns a note with no Write, and its writes in words: one, or all those of a batch.
-func ReadSetAside(partition int, note []byte) (w node.SetAside, writes []string) {
+// readSetAside returns a note with no Write, and its writes in words: one, or all those of a batch.
+func readSetAside(partition int, note []byte) (w node.SetAside, writes []string) {
 	u := wire.UnappliedIn(note)
 	w = node.SetAside{Partition: partition, Time: time.UnixMilli(u.Time).UTC(), Reason: u.Reason}
 	entries := u.Entry

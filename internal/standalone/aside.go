@@ -47,10 +47,9 @@ func (s *setAside) add(name, note []byte) {
 	}
 }
 
-func (s *setAside) status(now time.Time) *node.SetAsideStatus {
+func (s *setAside) status() *node.SetAsideStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.byName, func(_ string, w node.SetAside) bool { return now.Sub(w.Time) > wire.UnappliedLife })
 	names := slices.Sorted(maps.Keys(s.byName))
 	status := &node.SetAsideStatus{Writes: int64(min(len(names), receive.SetAsidePage)), Latest: []node.SetAside{}}
 	for _, name := range names[max(len(names)-shownSetAside, 0):] {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/reckon/reckon/internal/buffer"
 	"github.com/reckon/reckon/internal/config"
@@ -87,7 +86,7 @@ func (e *engine) Status() node.Status {
 		Position: uint64(stats.Position), JournalBytes: stats.JournalBytes, JournalSyncs: stats.Syncs,
 		Checkpoints: stats.Checkpoints, LastCheckpoint: stats.LastCheckpoint, DiskFreeBytes: e.diskFree.Load(),
 	}
-	status.SetAside = e.setAside.status(time.Now())
+	status.SetAside = e.setAside.status()
 	if problem := cmp.Or(stats.Problem, keys[0].Err); problem != nil {
 		status.Problem = problem.Detail
 	}

@@ -49,6 +49,17 @@ type Options struct {
 
 // Open opens or creates a data directory and starts a node on it.
 func Open(options Options) (*node.Node, error) {
+	e, err := openEngine(options)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.startUpkeep(); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return node.New(e, e.config.Load()), nil
+}
+
+func openEngine(options Options) (*engine, error) {
 	memory, err := node.Memory(options.MaxMemory)
 	if err != nil {
 		return nil, err
@@ -82,9 +93,5 @@ func Open(options Options) (*node.Node, error) {
 	if options.OnOpen != nil {
 		options.OnOpen(l, dir.Store)
 	}
-	e := newEngine(l, dir, rules, logger, share)
-	if err := e.startUpkeep(); err != nil {
-		return nil, errors.Join(err, e.Close())
-	}
-	return node.New(e, rules), nil
+	return newEngine(l, dir, rules, logger, share), nil
 }

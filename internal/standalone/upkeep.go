@@ -12,9 +12,6 @@ import (
 const (
 	flushInterval = 100 * time.Millisecond
 	sweepInterval = 100 * time.Millisecond
-	// pruneInterval is the pause between walks over all request ids. It is
-	// short enough that a node which is restarted daily still gets to one.
-	pruneInterval = 30 * time.Minute
 	diskInterval  = 100 * time.Millisecond
 
 	// A twentieth of the disk, within these limits, is kept free. Pebble needs
@@ -34,7 +31,7 @@ func (e *engine) startUpkeep() error {
 	e.upkeep.Every(flushInterval, "flush the buffer", e.flushBuffer)
 	e.upkeep.Every(0, "sweep", e.job(op.Sweep, sweepInterval))
 	e.upkeep.Every(0, "read the writes that were set aside", e.readSetAside)
-	e.upkeep.Every(pruneInterval, "prune", e.job(op.Prune, pruneInterval))
+	e.upkeep.Every(op.FirstPrune, "prune", e.job(op.Prune, op.PruneInterval))
 	return nil
 }
 

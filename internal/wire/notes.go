@@ -71,16 +71,13 @@ type Unapplied struct {
 	Entry []byte
 }
 
-// UnappliedLife is how long an operator has to look at an Unapplied.
-const UnappliedLife = 30 * config.Day
-
 // UnappliedPrefix starts the id of every note of an Unapplied.
 func UnappliedPrefix() []byte { return []byte{unappliedNote} }
 
-// Keep returns the op that keeps u for UnappliedLife, by its record's offset and its place in that.
+// Keep returns the op that keeps u until it is cleared, by its record's offset and its place in that.
 func (u Unapplied) Keep(offset int64, index int) op.Op {
 	id := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(UnappliedPrefix(), uint64(offset)), uint32(index))
-	return note(id, append(cell.AppendText(binary.AppendVarint(nil, u.Time), []byte(u.Reason)), u.Entry...), UnappliedLife.Milliseconds())
+	return note(id, append(cell.AppendText(binary.AppendVarint(nil, u.Time), []byte(u.Reason)), u.Entry...), math.MaxInt64)
 }
 
 // UnappliedIn reads what Keep wrote.

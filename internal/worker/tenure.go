@@ -26,7 +26,6 @@ const (
 	checkpointInterval = 5 * time.Second
 	// checkpointCells is how many changed cells bring a checkpoint forward.
 	checkpointCells = 50_000
-	pruneInterval   = 30 * time.Minute
 	// The log is kept for keepLog behind the checkpoint, so that a database that
 	// is restored from a backup, or fails over to a replica, can catch up from it.
 	keepLog      = 24 * time.Hour
@@ -104,7 +103,7 @@ func (t *tenure) serve(ctx context.Context) error {
 	crew.On(t.wantPublish, 0, "publish to Redis", t.publish)
 	crew.On(t.wantCheckpoint, checkpointInterval, "checkpoint to SQL", t.checkpoint)
 	crew.On(t.wantTick, time.Second, "tick the log", t.tick)
-	crew.Every(pruneInterval/10, "prune", t.prune) // soon, or a partition that often moves would never be pruned
+	crew.Every(op.FirstPrune, "prune", t.prune)
 	crew.Every(trimInterval, "trim the log", t.trim)
 	// The log may take a moment to turn out broken again.
 	crew.Go(func(ctx context.Context) {
@@ -182,7 +181,7 @@ func (t *tenure) tick(ctx context.Context) (time.Duration, error) {
 
 // prune needs no record, since no one can tell a lapsed cell from an absent one.
 func (t *tenure) prune(ctx context.Context) (time.Duration, error) {
-	return pruneInterval, (&op.Job{Code: op.Prune}).Finish(t.run(ctx))
+	return op.PruneInterval, (&op.Job{Code: op.Prune}).Finish(t.run(ctx))
 }
 
 func (t *tenure) trim(ctx context.Context) (time.Duration, error) {
