@@ -39,14 +39,14 @@ func inProcessRate(work func() (ops int64, err error)) (sample, error) {
 	}, nil
 }
 
-// repeat makes a call again and again on some goroutines, and returns how often.
+// repeat makes a call again and again on some goroutines, at least once, and returns how often.
 func repeat(goroutines int, length time.Duration, call func() error) (int64, error) {
 	var calls atomic.Int64
 	var running sync.WaitGroup
 	failures, started := make([]error, goroutines), time.Now()
 	for i := range failures {
 		running.Go(func() {
-			for ; failures[i] == nil && time.Since(started) < length; calls.Add(1) {
+			for ; failures[i] == nil && (time.Since(started) < length || calls.Load() == 0); calls.Add(1) {
 				failures[i] = call()
 			}
 		})

@@ -126,12 +126,13 @@ func (s *server) timeDeletion() (sample, error) {
 
 func manyConnections() []line {
 	const work, connections = "5,000 connections, no pipeline, 1M keys: ", 5000
+	const accepting = "CPU/op includes accepting them"
 	setups := pair(countersNamed(counters.pattern, keyShare(10, 1)), redis)
 	get := reading("GET {key}")
 	get.connections, get.pipeline = connections, 1
 	return []line{
-		{work + "GET", atLeast(1), race(setups, get)},
-		{work + "durable INCR", atLeast(1), race(setups, workload{connections: connections, pipeline: 1}).lastOn(setups)},
+		{work + "GET", atLeast(1), race(setups, get).remarking(accepting)},
+		{work + "durable INCR", atLeast(1), race(setups, workload{connections: connections, pipeline: 1}).lastOn(setups).remarking(accepting)},
 	}
 }
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 func smallLab(t *testing.T) *lab {
 	t.Helper()
-	l, err := newLab(t.Context(), settings{sizes: sizes{runLength: 50 * time.Millisecond, runs: 1, keys: 1000}, checkOneIn: 16, dir: t.TempDir()})
+	l, err := newLab(t.Context(), settings{sizes: sizes{runLength: 50 * time.Millisecond, runs: 1, keys: 1000}, checkOneIn: 16, dir: t.TempDir(), only: regexp.MustCompile("")})
 	if err != nil {
 		t.Fatal(err)
 	}

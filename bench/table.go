@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -140,7 +139,7 @@ func formatRatio(ratio float64) string {
 	case ratio < 10:
 		return fmt.Sprintf("%.2fx", ratio)
 	}
-	return fmt.Sprintf("%.0fx", math.Floor(ratio))
+	return fmt.Sprintf("%.1fx", ratio)
 }
 
 func (u unit) format(value float64) string {

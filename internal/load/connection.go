@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"time"
+
+	"github.com/reckon/reckon/internal/socket"
 )
 
 const (
@@ -38,6 +40,7 @@ func (r *run) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn = socket.Quick(conn)
 	context.AfterFunc(ctx, func() { conn.Close() })
 	conn.SetDeadline(time.Now().Add(patience))
 

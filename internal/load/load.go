@@ -48,6 +48,7 @@ type Options struct {
 	FirstSerial uint64
 
 	// A run ends after Duration or after Ops ops. At least one must be set.
+	// However short it is, it sends one pipeline.
 	Duration time.Duration
 	Ops      int64
 	// Prolong, if set, keeps the run going past Duration for as long as it is true.
@@ -197,7 +198,7 @@ func newRun(options Options) (*run, error) {
 // claim returns the serial number of the next pipeline's first op, and the
 // pipeline's length, which is not positive once the run has ended.
 func (r *run) claim(elapsed time.Duration) (first, ops int64) {
-	if r.Duration > 0 && elapsed >= r.Duration && (r.Prolong == nil || !r.Prolong.Load()) {
+	if r.Duration > 0 && elapsed >= r.Duration && r.claimed.Load() > 0 && (r.Prolong == nil || !r.Prolong.Load()) {
 		return 0, 0
 	}
 	ops = int64(r.Pipeline)
