@@ -235,7 +235,7 @@ func TestTodaysLogIsTheFixture(t *testing.T) {
 	}
 	slices.Sort(codes)
 	// Only a hold has a Reserve, and holds are not logged.
-	if got, want := fmt.Sprint(slices.Compact(codes)), "[1 2 3 4 5 6 7 8 10 11 28 29 30]"; got != want {
+	if got, want := fmt.Sprintf("%d", slices.Compact(codes)), "[1 2 3 4 5 6 7 8 10 11 28 29 30]"; got != want {
 		t.Errorf("the log has the codes %s, want %s", got, want)
 	}
 }

@@ -107,7 +107,8 @@ func story() []chapter {
 			sim.Unlike("large set", "member7"), insert("sketch:exact", "bob"), digested(insert("sketch:exact", "cy")),
 			insert("sketch:sparse", "ann"), insert("sketch:dense", "ann"), insert("sketch:dense", "bob"),
 			sim.View("page:a", "ann"), digested(sim.View("page:a", "dee")), sim.View("exact:a", "ann"), sim.View("exact:a", "cy"),
-			{Code: op.Add, Kind: op.Counter, Key: []byte("page:b"), Amount: 2, At: dayOne.UnixMilli() + hour}, sim.Add("article:1", 2),
+			{Code: op.Add, Kind: op.Counter, Key: []byte("page:b"), Amount: 2, At: dayOne.UnixMilli() + hour},
+			sim.Add("article:1", 2),
 			sim.Expire("page:b", 24*hour),
 		}},
 		{at: dayTwo, then: (*site).hearFromRelay, ops: []op.Op{
@@ -133,6 +134,7 @@ func firstRequest() op.Op   { return sim.WithID("first", sim.Add("plain", 2)) }
 func refusedRequest() op.Op { return sim.WithID("too many", sim.Add("stock:a", -101)) }
 func wrongRequest() op.Op   { return sim.WithID("wrong kind", sim.Add("set", 1)) }
 func refusedHold() []op.Op  { return sim.Hold("refused", 1000, sim.Add("stock:a", -95)) }
+
 func atomicBatch() []op.Op {
 	return sim.Atomic("batch", sim.Add("negative", -1), sim.Like("set", "cy"))
 }
