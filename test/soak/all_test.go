@@ -57,7 +57,11 @@ func TestAFailoverOfSentinels(t *testing.T) {
 func TestLosingPartOfARedisCluster(t *testing.T) {
 	t.Parallel()
 	shards := harness.RedisCluster(t)
-	onOtherRedis(t, shards.URL(), func() error { shards.Nodes[0].Kill(); return nil })
+	onOtherRedis(t, shards.URL(), func() error {
+		shards.Nodes[0].Kill()
+		time.Sleep(longOutage)
+		return shards.Nodes[0].Revive(nil)
+	})
 }
 
 // onOtherRedis soaks a cluster whose Redis has one loss of its own, among the faults of one node.

@@ -78,7 +78,11 @@ type deployment struct {
 	faults    []fault
 	deck      []fault
 	rng       *rand.Rand
-	gauges    []*gauge
+
+	gauges []*gauge
+	// rate has each shift's ops a second, which answered counts.
+	rate     gauge
+	answered atomic.Int64
 
 	table  *sql.DB
 	mirror process

@@ -113,7 +113,8 @@ func kibIn(dir, pattern string) (total float64, err error) {
 	return total, err
 }
 
-func (d *deployment) measure() {
+func (d *deployment) measure(shift time.Duration) {
+	d.rate.samples = append(d.rate.samples, float64(d.answered.Swap(0))/shift.Seconds())
 	for _, g := range d.gauges {
 		d.await(func() error {
 			ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
@@ -138,20 +139,25 @@ func (g *gauge) thirds() (medians [3]float64) {
 }
 
 // level returns a table of the gauges, and fails a long run for each that is still rising.
-func (r *run) level(gauges []*gauge) string {
+func (d *deployment) level() string {
+	if len(d.rate.samples) < 3 {
+		return ""
+	}
+	const row = "%9.0f %9.0f %9.0f  %s: %s\n"
 	var table strings.Builder
-	for _, g := range gauges {
-		if len(g.samples) < 3 {
-			continue
-		}
+	rates := d.rate.thirds()
+	fmt.Fprintf(&table, row, rates[0], rates[1], rates[2], d.name, "ops a second")
+	// What is kept for a time grows with the traffic, as when a busy machine turns idle.
+	busier := max(1, rates[2]/rates[1])
+	for _, g := range d.gauges {
 		medians, finding := g.thirds(), "level"
-		if most := medians[1]*(1+levelShare) + g.slack; r.duration < levelAfter {
+		if most := medians[1]*busier*(1+levelShare) + g.slack; d.duration < levelAfter {
 			finding = "too soon to say"
 		} else if medians[2] > most {
 			finding = "RISING"
-			r.verdict.add(noPromise, fmt.Sprintf("%s is not level: it went from %.0f to %.0f, and may reach %.0f", g.name, medians[1], medians[2], most))
+			d.verdict.add(noPromise, fmt.Sprintf("%s is not level: it went from %.0f to %.0f, and may reach %.0f", g.name, medians[1], medians[2], most))
 		}
-		fmt.Fprintf(&table, "%9.0f %9.0f %9.0f  %s: %s\n", medians[0], medians[1], medians[2], g.name, finding)
+		fmt.Fprintf(&table, row, medians[0], medians[1], medians[2], g.name, finding)
 	}
 	return table.String()
 }

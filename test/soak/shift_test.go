@@ -33,6 +33,7 @@ func (d *deployment) work() {
 }
 
 func (d *deployment) shift(number int) {
+	began := time.Now()
 	d.startCallLog()
 	fresh := d.newTallies(number)
 	d.open(fresh)
@@ -70,7 +71,7 @@ func (d *deployment) shift(number int) {
 	busy.Go(func() { inParallel(slices.Concat(scripts...), (*script).clear) })
 	busy.Go(func() { d.expire(fresh) })
 	busy.Wait()
-	d.measure()
+	d.measure(time.Since(began))
 }
 
 func (d *deployment) newTallies(shift int) (tallies []*tally) {

@@ -106,10 +106,8 @@ func (p plan) carryOut(t *testing.T) *verdict {
 	r.binary = build(t, slices.Concat(underWeather, p.edits))
 	r.database = harness.DatabaseFor(t, harness.Databases[p.product])
 	deployments := each(p.deploy, func(deploy func(*run) *deployment) *deployment { return deploy(r) })
-	var gauges []*gauge
 	for _, d := range deployments {
 		d.expectEverything()
-		gauges = append(gauges, d.gauges...)
 	}
 
 	r.began = time.Now()
@@ -129,7 +127,7 @@ func (p plan) carryOut(t *testing.T) *verdict {
 	}
 	t.Logf("faults that took effect:\n%v\nops that were answered and checked:\n%v\n%v", &r.injected, &r.ops, &r.events)
 	if !r.verdict.failed() && !p.brief {
-		t.Logf("memory and disk, as the median of each third of the run:\n%s", r.level(gauges))
+		t.Logf("memory and disk, as the median of each third of the run:\n%s", strings.Join(each(deployments, (*deployment).level), ""))
 	}
 	return &r.verdict
 }
@@ -166,11 +164,12 @@ func (r *run) over() bool {
 // did notes that an op was answered as the model allows.
 func (d *deployment) did(name string, c class, through *door) {
 	d.ops.tick(name)
+	d.answered.Add(1)
 	d.covered.tick(d.coverage(name, c, through)...)
 }
 
 func (d *deployment) coverage(name string, c class, through *door) []string {
-	if d.brief {
+	if d.duration == 0 {
 		return []string{name + " on " + string(c), name + " over " + through.protocol, name + " in " + d.name}
 	}
 	return []string{fmt.Sprint(name, " on ", c, " at ", through, " in ", d.name)}
