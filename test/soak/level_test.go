@@ -19,7 +19,7 @@ import (
 const (
 	// levelAfter is the shortest run whose first third outlasts all that a forgetful build keeps.
 	levelAfter = 15 * time.Minute
-	// A gauge is level if, from the middle third of a run to the last, its median rises by no more than this share and its slack.
+	// A gauge is level if its median over the last third of a run exceeds those before by no more than this share and its slack.
 	levelShare = 0.25
 	kib        = 1 << 10
 )
@@ -50,8 +50,9 @@ func (d *deployment) gaugeProcess(p *process) {
 		name, metric string
 		unit, slack  float64
 	}{
-		{"KiB resident", "process_resident_memory_bytes", kib, 4 * kib},
-		{"KiB of heap goal", "go_memstats_next_gc_bytes", kib, 8 * kib},
+		// Memory rises in steps, as Pebble's memtables grow to their full size.
+		{"KiB resident", "process_resident_memory_bytes", kib, 8 * kib},
+		{"KiB of heap goal", "go_memstats_next_gc_bytes", kib, 12 * kib},
 		{"goroutines", "go_goroutines", 1, 20},
 		{"open files", "process_open_fds", 1, 20},
 	} {
@@ -151,7 +152,7 @@ func (d *deployment) level() string {
 	busier := max(1, rates[2]/rates[1])
 	for _, g := range d.gauges {
 		medians, finding := g.thirds(), "level"
-		if most := medians[1]*busier*(1+levelShare) + g.slack; d.duration < levelAfter {
+		if most := max(medians[0], medians[1])*busier*(1+levelShare) + g.slack; d.duration < levelAfter {
 			finding = "too soon to say"
 		} else if medians[2] > most {
 			finding = "RISING"
