@@ -21,6 +21,8 @@ import (
 const (
 	// baseMemory is what the program, the journal and Pebble take whatever is stored.
 	baseMemory = 48 << 20
+	// programBytes is the part of that which the collector does not see: the code.
+	programBytes = 32 << 20
 	// checkpointBytes weighs the work of checkpoints against the time of a replay.
 	checkpointBytes = 512 << 20
 )
@@ -84,7 +86,9 @@ func openEngine(options Options) (*engine, error) {
 	}
 	if options.OwnsProcess {
 		settings.OnSettled = debug.FreeOSMemory
-		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), memory-table.OutsideHeap(settings.MemoryBytes)))
+		// With much less than baseMemory the collector would never rest.
+		heap := memory - table.OutsideHeap(settings.MemoryBytes)
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), max(heap-programBytes, min(heap, baseMemory))))
 	}
 	l, err := ledger.Open(settings)
 	if err != nil {

@@ -35,8 +35,8 @@ type Store struct {
 	options *pebble.Options
 
 	// GrowCache lets the cache grow to its full size.
-	GrowCache              func()
-	cacheBytes, tableBytes atomic.Int64
+	GrowCache                              func()
+	cacheBytes, tableBytes, lastLevelBytes atomic.Int64
 }
 
 func storeOptions() *pebble.Options {
@@ -74,22 +74,33 @@ func (h *home) openStore(id string, cacheBytes int64) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) measure() { s.tableBytes.Store(s.db.Metrics().Total().TablesSize) }
+func (s *Store) measure() {
+	metrics := s.db.Metrics()
+	s.tableBytes.Store(metrics.Total().TablesSize)
+	s.lastLevelBytes.Store(metrics.Levels[len(metrics.Levels)-1].TablesSize)
+}
 
-// filtersFit reports whether the cache has room for the filters of all tables,
-// which are up to a sixth of their size. A cached filter rules out a new key or
-// id for nothing, but one that has to be read costs fifteen times what it saves.
-func (s *Store) filtersFit() bool { return s.tableBytes.Load()/6 <= s.cacheBytes.Load()/2 }
+// filtersFit reports whether the cache has room for the filters of some tables,
+// which are up to a sixth of their size. A cached filter rules a table out for
+// nothing, but one that has to be read costs fifteen times what it saves.
+func (s *Store) filtersFit(tableBytes int64) bool { return tableBytes/6 <= s.cacheBytes.Load()/2 }
 
 // Load implements ledger.Store. It is quickest with names in order.
 func (s *Store) Load(names [][]byte) ([][]byte, error) {
-	cells, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: s.filtersFit()})
+	tableBytes := s.tableBytes.Load()
+	cells, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: s.filtersFit(tableBytes)})
 	if err != nil {
 		return nil, err
 	}
+	seek := cells.SeekPrefixGE
+	if !s.filtersFit(tableBytes - s.lastLevelBytes.Load()) {
+		seek = func(name []byte) bool {
+			return cells.SeekGEWithLimit(name, cell.After(name)) == pebble.IterValid && bytes.Equal(cells.Key(), name)
+		}
+	}
 	values := make([][]byte, len(names))
 	for i := 0; i < len(names) && err == nil; i++ {
-		if cells.SeekPrefixGE(names[i]) {
+		if seek(names[i]) {
 			values[i], err = cells.ValueAndErr()
 			values[i] = bytes.Clone(values[i])
 		} else {
