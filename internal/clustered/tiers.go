@@ -15,6 +15,7 @@ import (
 	"github.com/reckon/reckon/internal/relay"
 	"github.com/reckon/reckon/internal/store/sql"
 	"github.com/reckon/reckon/internal/upkeep"
+	"github.com/reckon/reckon/internal/wire"
 )
 
 const (
@@ -98,6 +99,13 @@ func (t *tiers) Read(ctx context.Context, partition int, query cell.Query, floor
 	state, deadline := &t.partitions[partition], time.Now().Add(relay.Patience)
 	ctx, cancel := context.WithDeadline(ctx, deadline.Add(allowance(query)))
 	defer cancel()
+	if floor == wire.LogEnd {
+		ends, err := t.log.Ends(ctx)
+		if err != nil {
+			return relay.Reading{}, fmt.Errorf("read the log's end: %w", err)
+		}
+		floor = ends[partition]
+	}
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		reading, cacheErr := t.throughCache(ctx, partition, query, max(floor, state.floor.Load()))
 		if errors.Is(cacheErr, errNoCache) {

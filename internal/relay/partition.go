@@ -11,6 +11,7 @@ import (
 	"github.com/reckon/reckon/internal/draft"
 	"github.com/reckon/reckon/internal/op"
 	"github.com/reckon/reckon/internal/upkeep"
+	"github.com/reckon/reckon/internal/wire"
 )
 
 // A partition is the relay's side of one ledger. One goroutine sends its
@@ -65,6 +66,9 @@ func startPartition(r *Relay, number, memoryBytes int) *partition {
 		keys:   keys,
 		views:  views{keys: keys, maxBytes: memoryBytes / 2, ageless: r.options.Journal != nil, overtaken: map[string]bool{}},
 		outbox: outbox{writer: r.writer, maxBytes: memoryBytes / 2, journalled: r.options.Journal != nil},
+	}
+	if r.options.Journal != nil {
+		p.floor = wire.LogEnd // an edge is the same node after a restart
 	}
 	r.crew.On(p.wantSend, time.Hour, fmt.Sprintf("send to partition %d", number), p.send)
 	r.crew.On(p.wantFetch, time.Hour, fmt.Sprintf("read partition %d", number), p.fetch)

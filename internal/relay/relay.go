@@ -38,7 +38,7 @@ const (
 type Upstream interface {
 	// Send returns nil once a batch is durable. After an error it is sent again.
 	Send(ctx context.Context, partition int, record []byte) error
-	// Read answers a query as of one position, which is floor or later.
+	// Read answers a query as of one position, which is floor or later. The floor may be wire.LogEnd.
 	Read(ctx context.Context, partition int, query cell.Query, floor int64) (Reading, error)
 }
 

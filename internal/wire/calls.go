@@ -70,10 +70,13 @@ type BatchID struct {
 	Sequence int64
 }
 
+// LogEnd is the floor of a caller that may have seen anything so far, and has forgotten what.
+const LogEnd = -1
+
 // A Read asks for the cells that some ops read. It names no cell itself, so
 // that what a caller may see can be judged by the keys of its ops.
 type Read struct {
-	// Floor is the oldest position that will do, and Now the caller's time in Unix milliseconds.
+	// Floor is the oldest position that will do, or LogEnd, and Now the caller's time in Unix milliseconds.
 	Floor, Now int64
 	// Marks are the writers whose marks are wanted, and Decisions the batches whose decisions are.
 	Marks     []WriterID

@@ -65,6 +65,25 @@ func TestANodeShowsNothingOlderThanItHasSeen(t *testing.T) {
 	await(t, node, "GET orders:1", "2")
 }
 
+func TestARestartedEdgeShowsNothingOlderThanItHasSeen(t *testing.T) {
+	c, worker := apart(t, 1)
+	edge := harness.Reckon(t, harness.Options{Flags: []string{"--upstream", "http://" + c.Nodes[1].HTTP}})
+	expect(t, edge, "RK.ADD orders:1 1 ID r1", "1")
+	awaitStored(t, c, "orders:1", 1)
+	old, err := c.Cache.Snapshot()
+	must(t, err)
+	expect(t, edge, "RK.ADD orders:1 1 ID r2", "2")
+	freeze(t, worker)
+	must(t, c.Cache.Revive(old))
+	must(t, edge.Restart())
+
+	if reply, err := ask(edge, "GET orders:1"); err == nil && reply != "2" {
+		t.Fatalf("the count fell from 2 to %s", reply)
+	}
+	wake(t, worker)
+	await(t, edge, "GET orders:1", "2")
+}
+
 func TestWithoutAWorkerNothingIsGuessed(t *testing.T) {
 	c, worker := apart(t, 1)
 	node := c.Nodes[1]

@@ -62,10 +62,8 @@ type process struct {
 	// Only a mortal process is ever killed. The others live for the whole run, so that a leak shows.
 	mortal bool
 	// life counts its deaths.
-	life atomic.Int64
-	// startsAfresh is an edge of a cluster: after a restart it knows nothing of what it has shown.
-	startsAfresh bool
-	weather      string
+	life    atomic.Int64
+	weather string
 }
 
 // A deployment is a centre with an edge, a Dial client and a mirror, and the faults that can befall them.
@@ -145,7 +143,7 @@ func cluster(r *run) *deployment {
 		nodes = append(nodes, node)
 	}
 	slices.Reverse(nodes) // relays use the first until it fails
-	d.addRelays(true, nodes...).startsAfresh = true
+	d.addRelays(true, nodes...)
 	d.addServerFaults(broker, cache)
 	d.gaugeServers(broker, cache, url)
 	return d
@@ -181,7 +179,7 @@ func (d *deployment) add(p *process, doors ...*door) {
 }
 
 // addRelays adds an edge, which it returns, and a Dial client.
-func (d *deployment) addRelays(mortal bool, centre ...*process) *process {
+func (d *deployment) addRelays(mortal bool, centre ...*process) {
 	urls := func(from string) string {
 		links := each(centre, func(p *process) *harness.Proxy { return d.link(p.server.HTTP) })
 		d.addLinkFaults("the centre from "+from, links...)
@@ -198,7 +196,6 @@ func (d *deployment) addRelays(mortal bool, centre ...*process) *process {
 	d.client = &process{name: "the client"}
 	d.add(d.client, &door{dialFront{client}, "Dial", d.client})
 	d.addFullBuffer(centre[len(centre)-1], logger)
-	return edge
 }
 
 func (d *deployment) link(address string) *harness.Proxy {

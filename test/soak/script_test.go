@@ -124,7 +124,7 @@ func (s *script) read() bool {
 		r = request{sim.Count(string(written.Key))}
 	}
 	got, refusal := s.d.send(through, r)
-	if passing(refusal) || through.at.startsAfresh && s.class != strong && through.at.life.Load() != s.last.life {
+	if passing(refusal) {
 		return true
 	}
 	return s.compare(r, answer{reply: got, refusal: refusal, door: through})

@@ -117,7 +117,7 @@ func (t *tally) witness(p *process) witness {
 	switch {
 	case t.class == strong:
 		return witness{} // all speak as one
-	case t.class == buffered || p.startsAfresh:
+	case t.class == buffered:
 		return witness{p, p.life.Load()}
 	}
 	return witness{process: p}
