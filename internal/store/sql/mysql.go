@@ -148,6 +148,10 @@ func mysqlConnector(u *url.URL, logger *slog.Logger) (driver.Connector, error) {
 	}
 	config.Timeout = connectTimeout
 	config.InterpolateParams, config.MultiStatements = true, true
+	// A server can ignore the handshake's character set, and in GBK and its like the driver's escapes do not hold. This sends SET NAMES.
+	if err := config.Apply(mysql.Charset("utf8mb4", "utf8mb4_general_ci")); err != nil {
+		return nil, err
+	}
 	config.Logger = slog.NewLogLogger(logger.Handler(), slog.LevelDebug)
 	config.Params = map[string]string{
 		"sql_mode":                 "'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'",
