@@ -24,11 +24,18 @@ func TestNoOneClockMovesTheLogsTimeFarAhead(t *testing.T) {
 	}
 	records, err := read(t, l, wire.Position{}, len(skews))
 	check(t, err)
-	for i, want := range []time.Time{started.Add(-month), started, started} {
-		if got := time.UnixMilli(records[i].Time); got.Sub(want).Abs() > 2*patience {
-			t.Errorf("with the sender %v ahead the time is %v, want %v", skews[i], got, want)
+	expect := func(record int, before, want time.Time) {
+		t.Helper()
+		if got := time.UnixMilli(records[record].Advance(before.UnixMilli())); got.Sub(want).Abs() > 2*patience {
+			t.Errorf("with the sender %v ahead the time goes from %v to %v, want %v", skews[record], before, got, want)
 		}
 	}
+	for i, want := range []time.Time{started.Add(-month), started, started} {
+		expect(i, started.Add(-2*month), want)
+	}
+	// The log's own time shows that it is the sender who is wrong.
+	expect(0, started.Add(-20*time.Minute), started)
+	expect(0, time.UnixMilli(0), started)
 }
 
 func TestABrokerThatCannotFetchByIDIsRefused(t *testing.T) {

@@ -23,8 +23,8 @@ const (
 type Record struct {
 	// Value is the callee's to keep, though it pins the fetch that it came in.
 	Value []byte
-	// Time is when the broker appended it, in Unix milliseconds, unless that is far ahead of when it was sent.
-	Time int64
+	// Time is when the broker appended it, and Sent its sender's time, in Unix milliseconds.
+	Time, Sent int64
 	// After is the position from which Follow yields the next record.
 	After wire.Position
 }
@@ -117,7 +117,7 @@ func (f *follower) next(ctx context.Context) ([]Record, error) {
 			break
 		}
 		f.at = wire.Position{Offset: r.Offset + 1, Epoch: r.LeaderEpoch}
-		records = append(records, Record{Value: r.Value, Time: timeOf(r), After: f.at})
+		records = append(records, Record{Value: r.Value, Time: r.Timestamp.UnixMilli(), Sent: sentAt(r), After: f.at})
 	}
 	if end != f.at.Offset {
 		return records, f.broken("has a gap: its offsets jump from %d to %d", f.at.Offset, end)

@@ -26,7 +26,7 @@ func (t *tenure) apply(ctx context.Context, record kafka.Record) (err error) {
 			t.end(err)
 		}
 	}()
-	t.now.Store(max(t.now.Load(), record.Time))
+	t.now.Store(record.Advance(t.now.Load()))
 
 	batch, err := wire.DecodeBatch(record.Value)
 	if errors.Is(err, format.ErrNewer) {

@@ -57,6 +57,8 @@ type tenure struct {
 
 	// published is the live hash as this tenure last left it, or zero if that is not known.
 	published redis.Head
+	// ticked is when it last put a tick in the log.
+	ticked time.Time
 
 	wantPublish, wantCheckpoint, wantTick upkeep.Signal
 }
@@ -164,18 +166,23 @@ func (t *tenure) checkpoint(ctx context.Context) (time.Duration, error) {
 }
 
 // tick puts a record in the log when there is something to sweep. Only a
-// record moves the ledger's time, and an idle partition would have none.
+// record moves the ledger's time, and an idle partition would have none. It
+// also keeps that time recent enough to bear out the broker's against a slow sender's.
 func (t *tenure) tick(ctx context.Context) (time.Duration, error) {
 	t.between.Lock()
 	due := op.Job{Code: op.Due, Cursor: t.sweep.Cursor}
 	t.between.Unlock()
 	next, err := due.Round(t.run(ctx))
-	if wait := time.Until(time.UnixMilli(next.Value)); !next.Found || wait > 0 {
+	logTime := t.now.Load()
+	idle := logTime != 0 && min(time.Since(time.UnixMilli(logTime)), time.Since(t.ticked)) > kafka.MaxLead/2
+	if wait := time.Until(time.UnixMilli(next.Value)); (!next.Found || wait > 0) && !idle {
 		return time.Second, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err = t.options.Log.Append(ctx, t.partition, new(wire.Batch).Encode())
+	if _, err = t.options.Log.Append(ctx, t.partition, new(wire.Batch).Encode()); err == nil {
+		t.ticked = time.Now()
+	}
 	return time.Second, err
 }
 
