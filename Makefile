@@ -59,6 +59,7 @@ fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
 
 soak:
+	@test "$$(uname)" = Linux || { echo "make soak needs Linux" >&2; exit 1; }
 	@scripts/tools.sh redis $(DATABASE)
 	@scripts/kafka.sh
 	go test -tags external -v -count 1 -timeout 0 -run '^TestSoak$$' ./test/soak \

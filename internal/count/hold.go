@@ -75,6 +75,13 @@ func (s *Step) askedHold(id []byte) hold {
 
 func (s *Step) hold(request []op.Op) (refused refusal, repeat bool) {
 	head, changes := &request[0], request[1:]
+	size := 0
+	for i := range changes {
+		size += len(changes[i].Key) + len(changes[i].Field)
+	}
+	if size > op.MaxHoldBytes {
+		return refusal{err: op.Errorf(op.TooLarge, "the hold's keys and fields take %d bytes, and the limit is %d MiB", size, op.MaxHoldBytes>>20)}, true
+	}
 	h, fingerprint := s.askedHold(head.ID), s.fingerprint(request)
 	switch {
 	case h.state == 0 && len(h.body) == 0:

@@ -17,6 +17,9 @@ const (
 	MaxHoldTTL = 30 * config.Day
 )
 
+// MaxHoldBytes bounds a hold's keys and fields together, since they are stored as one cell.
+const MaxHoldBytes = 4 << 20
+
 // The limits on a whole request, which each front checks while it reads.
 const (
 	MaxRequestOps   = 100_000

@@ -74,9 +74,11 @@ type Unapplied struct {
 // UnappliedPrefix starts the id of every note of an Unapplied.
 func UnappliedPrefix() []byte { return []byte{unappliedNote} }
 
-// Keep returns the op that keeps u until it is cleared, by its record's offset and its place in that.
+// Keep returns the op that keeps u until it is cleared, by its time, its record's offset and its place in
+// that. Offsets alone would come round again in a new log.
 func (u Unapplied) Keep(offset int64, index int) op.Op {
-	id := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(UnappliedPrefix(), uint64(offset)), uint32(index))
+	id := binary.BigEndian.AppendUint64(UnappliedPrefix(), uint64(u.Time))
+	id = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(id, uint64(offset)), uint32(index))
 	return note(id, append(cell.AppendText(binary.AppendVarint(nil, u.Time), []byte(u.Reason)), u.Entry...), math.MaxInt64)
 }
 

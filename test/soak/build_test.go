@@ -43,6 +43,9 @@ var forgetful = []edit{
 	constant("worker", "trimInterval", "10 * time.Second"),
 	constant("ledger", "maxCheckpointAge", "30 * time.Second"),
 	constant("store/pebble", "keptJournalBytes", "1 << 20"),
+	// The soak's light traffic would otherwise never take these short cuts.
+	constant("strong", "minGuessed", "2"),
+	constant("relay", "busyUses", "2"),
 }
 
 func constant(pkg, name, value string) edit {

@@ -60,6 +60,16 @@ func TestConfirmThatRacesTheExpiryHasOneWinner(t *testing.T) {
 	}
 }
 
+func TestAHoldOfTooManyBytesIsRefused(t *testing.T) {
+	s := openShop(t)
+	changes := make([]op.Op, op.MaxHoldBytes/op.MaxKeyBytes+1)
+	for i := range changes {
+		changes[i] = sim.Add(strings.Repeat("k", op.MaxKeyBytes), 1)
+	}
+	s.expect("too_large", sim.Hold("order", 60_000, changes...)...)
+	s.expect("held", sim.Hold("order", 60_000, changes[1:]...)...)
+}
+
 func TestHoldsEndWhenThereIsNoRoom(t *testing.T) {
 	for name, fill := range map[string]func(*shop){
 		"on disk": func(s *shop) { s.disk.SetFree(1 << 20) },

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// leastRequestBytes is MariaDB's default, and twice the largest round trip.
+// leastRequestBytes is MariaDB's default, and more than the largest cell, a hold, takes in hex.
 const leastRequestBytes = 16 << 20
 
 // ErrTooOld is a server that lacks something that reckon or its mirrors use.
