@@ -66,6 +66,7 @@ func (s *server) work() {
 func (s *server) export() (path, facts string) {
 	text, _ := s.run(0, "", "export")
 	_, facts, _ = strings.Cut(text, "\n")
+	facts, _, _ = strings.Cut(facts, `"crc32c"`) // which covers the first line too
 	return writeFile(s.t, text), facts
 }
 
