@@ -162,7 +162,9 @@ func FuzzRequests(f *testing.F) {
 	server := NewServer(newSite(f).node, Options{})
 	var lines []string
 	for _, r := range server.allRoutes() {
-		if strings.HasPrefix(r.path, "/v1/") {
+		// Files and streams are not JSON, and the first have fuzz targets of their own.
+		streams := slices.Contains([]string{"/v1/import", "/v1/export", "/v1/export.csv", "/v1/backup", "/v1/watch"}, r.path)
+		if strings.HasPrefix(r.path, "/v1/") && !streams {
 			lines = append(lines, r.method+" "+r.path)
 		}
 	}
