@@ -114,10 +114,10 @@ func newTally(s sort, c class, key string, doors []*door) *tally {
 
 // witness returns who a process is at present, as far as this tally goes.
 func (t *tally) witness(p *process) witness {
-	switch {
-	case t.class == strong:
+	switch t.class {
+	case strong:
 		return witness{} // all speak as one
-	case t.class == buffered:
+	case buffered:
 		return witness{p, p.life.Load()}
 	}
 	return witness{process: p}
