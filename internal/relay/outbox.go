@@ -15,8 +15,8 @@ const (
 	maxBatchBytes = 512 << 10
 	// sumBytes is how far past that a batch may grow, as its sums outgrow their entries.
 	sumBytes = 128 << 10
-	// ownOpBytes is about what it takes to find an op from its key.
-	ownOpBytes = 32
+	// ownOpBytes is about what it takes to find an op from its key, and the key from its batch.
+	ownOpBytes = 40
 	// decisionBytes is what the place for a decision takes.
 	decisionBytes = 48
 )
@@ -192,7 +192,10 @@ func (x *outbox) index(b *batch, k *key, as role, start, end int) {
 		b.decisions, b.hurried, size = append(b.decisions, op.Result{}), true, size+decisionBytes
 	}
 	if k.lastBatch() != b {
-		b.keys, size = append(b.keys, k), size+keyBytes
+		b.keys = append(b.keys, k)
+	}
+	if len(k.own) == 0 {
+		x.bytes += keyBytes // once, however many batches come to have the key
 	}
 	b.bytes, x.bytes = b.bytes+size, x.bytes+size
 	if as != shown {
@@ -238,6 +241,7 @@ func (x *outbox) applied(marks map[wire.WriterID]int64, done func(k *key, decide
 			}
 			if len(k.own) == 0 {
 				k.own, k.ownSpace = k.ownSpace[:0], [1]ownOp{}
+				x.bytes -= keyBytes
 			}
 			done(k, anyHidden && len(b.decisions) > 0)
 		}
