@@ -72,7 +72,7 @@ func (b *testbed) preload() error {
 	for b.clients[0].DBSize(b.ctx).Val() < int64(b.keys) && b.sleep(time.Second) == nil {
 		continue
 	}
-	return b.sleep(b.idle / 4)
+	return b.sleep(b.idle / 2)
 }
 
 // runSite times each request from when it was due, so that a stall counts against all that it delays.
