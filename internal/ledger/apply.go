@@ -28,11 +28,8 @@ func (l *Ledger) Apply(ctx context.Context, ops []op.Op) Ticket {
 
 func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 	var hashSpace [groupOps]uint64
-	var nameSpace [64]byte
 	hashes := hashSpace[:min(len(ops), groupOps)]
-	for i := range hashes {
-		hashes[i] = l.table.Hash(count.AppendHeaderName(nameSpace[:0], ops[i].Key))
-	}
+	l.hashHeaders(ops, hashes)
 	now := l.options.Now().UnixMilli()
 
 	l.mu.Lock()
@@ -55,6 +52,14 @@ func (l *Ledger) applyGroup(ctx context.Context, ops []op.Op) Ticket {
 		l.wantSync.Raise()
 	}
 	return l.ticketFor(seen)
+}
+
+// hashHeaders fills hashes with those of the first ops' headers. It needs no lock.
+func (l *Ledger) hashHeaders(ops []op.Op, hashes []uint64) {
+	var nameSpace [64]byte
+	for i := range hashes {
+		hashes[i] = l.table.Hash(count.AppendHeaderName(nameSpace[:0], ops[i].Key))
+	}
 }
 
 // prefetch pulls the ops' headers, whose hashes are given, into the CPU's

@@ -34,10 +34,7 @@ func (u *unit) Prefetch(names [][]byte) iter.Seq[[][]byte] {
 
 func (u *unit) PrefetchFor(ops []op.Op) iter.Seq[[]op.Op] {
 	return inGroups(ops, func(group []op.Op, hashes []uint64) {
-		var nameSpace [64]byte
-		for i := range group {
-			hashes[i] = u.ledger.table.Hash(count.AppendHeaderName(nameSpace[:0], group[i].Key))
-		}
+		u.ledger.hashHeaders(group, hashes)
 		u.ledger.prefetch(group, hashes)
 	})
 }

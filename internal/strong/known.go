@@ -2,7 +2,6 @@ package strong
 
 import (
 	"bytes"
-	"sort"
 	"time"
 
 	"github.com/reckon/reckon/internal/cell"
@@ -76,7 +75,7 @@ func (k *known) isAbsent(name []byte) bool {
 // unproven returns the guessed cells that some changes will not insert.
 func (k *known) unproven(changes cell.Sorted) (names [][]byte) {
 	for _, name := range k.guessed {
-		at := sort.Search(changes.Len(), func(i int) bool { return bytes.Compare(changes.At(i).Name, name) >= 0 })
+		at := changes.Search(name)
 		if at == changes.Len() || !bytes.Equal(changes.At(at).Name, name) || len(changes.At(at).Value) == 0 {
 			names = append(names, name)
 		}
